@@ -1,0 +1,39 @@
+# Each target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd')
+
+.PHONY: build test lint bench demo clean
+.PRECIOUS: .venv/%.group
+
+build: .venv/built
+
+test: build .venv/test.group
+	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+lint: build .venv/lint.group
+	PATH="$(CURDIR)/$(BIN):$$PATH" ci/lint.sh
+
+# The two OpenBLAS variables, where set, slow the peers.
+bench: build .venv/bench.group
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest benchmarks $(ARGS)
+
+demo: build
+	$(BIN)/python -m benchmarks.demo
+
+clean:
+	rm -rf .venv build dist src/*.egg-info
+	find src -name '*.so' -delete
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q 'pip>=25.1'
+	touch $@
+
+.venv/%.group: .venv/created pyproject.toml
+	$(BIN)/python -m pip install -q --group $*
+	touch $@
+
+.venv/built: .venv/build.group setup.py $(KERNELS)
+	$(BIN)/python -m pip install -q --no-build-isolation --editable .
+	touch $@

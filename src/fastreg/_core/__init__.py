@@ -1,0 +1,1 @@
+"""Vector primitives, threads and input checks shared by every solver."""

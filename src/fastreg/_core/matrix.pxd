@@ -1,0 +1,49 @@
+cdef struct Matrix:
+    # A view of `data - center` in which one of the two steps, counted in elements, is 1.
+    const void* data
+    bint single  # float32, not float64
+    Py_ssize_t rows, cols, row_step, col_step
+    const double* center  # one value a column, or NULL
+
+
+cdef struct Primitives:
+    # Each is documented in primitives.pyx.
+    double (*dot)(Py_ssize_t n, const double* x, const double* y) noexcept nogil
+    double (*max_abs)(Py_ssize_t n, const double* x) noexcept nogil
+    void (*axpy)(Py_ssize_t n, double a, const double* x, double* y) noexcept nogil
+    void (*rotate)(Py_ssize_t n, double c, double s, double* x, double* y) noexcept nogil
+    void (*matvec)(const Matrix* A, const double* w, double* out) noexcept nogil
+    void (*rmatvec)(const Matrix* A, const double* r, double* out) noexcept nogil
+    void (*column_sums)(
+        const Matrix* A, const double* weights, double* sums, double* squares
+    ) noexcept nogil
+    void (*pack)(
+        const Matrix* A, const double* row_scale, double* out,
+        Py_ssize_t row_step, Py_ssize_t col_step,
+    ) noexcept nogil
+    void (*add_gram)(
+        Py_ssize_t rows, Py_ssize_t cols, Py_ssize_t step, const double* block, double* gram
+    ) noexcept nogil
+
+
+cdef enum:
+    # add_gram works on whole tiles, so its step must be a multiple of this at every level.
+    GRAM_ALIGNMENT = 8
+
+
+cdef inline Matrix row_major(
+    const double* data, Py_ssize_t rows, Py_ssize_t cols, Py_ssize_t row_step
+) noexcept nogil:
+    return Matrix(data, False, rows, cols, row_step, 1, NULL)
+
+
+cdef inline Matrix submatrix(
+    const Matrix* A, Py_ssize_t row, Py_ssize_t rows, Py_ssize_t col, Py_ssize_t cols
+) noexcept nogil:
+    cdef Matrix part = A[0]
+    cdef Py_ssize_t offset = row * A.row_step + col * A.col_step
+    part.data = <const char*>A.data + offset * (4 if A.single else 8)
+    part.rows, part.cols = rows, cols
+    if part.center:
+        part.center += col
+    return part

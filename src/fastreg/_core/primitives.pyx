@@ -1,0 +1,298 @@
+# build: simd
+"""The hot vector loops, written so that the compiler vectorises them at every level.
+
+A compiler may not reorder a floating-point sum, so each sum is spread over an array of
+accumulators by hand. A "line" is a contiguous row or column.
+"""
+
+cimport cython
+from libc.math cimport fabs
+
+from fastreg._core.lanes cimport LANES
+from fastreg._core.matrix cimport Matrix, Primitives
+
+ctypedef cython.floating real
+
+cdef enum:
+    SPREAD = 4 * LANES  # enough independent sums to hide the latency of an addition
+    PAIR = 8 * (1 + LANES // 8)  # the same, for loops that keep several sums each
+    STRIP = 2048  # doubles that stay in the first-level cache while lines stream past
+
+cdef double[STRIP] ZEROS
+
+
+cdef inline double total(const double* sums, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef double even = 0, odd = 0
+    for k in range(count // 2):
+        even += sums[2 * k]
+        odd += sums[2 * k + 1]
+    return even + odd
+
+
+cdef double dot(Py_ssize_t n, const double* x, const double* y) noexcept nogil:
+    cdef double[SPREAD] sums
+    cdef double result = 0
+    cdef Py_ssize_t i, k, whole = n // SPREAD * SPREAD
+    if whole:
+        for k in range(SPREAD):
+            sums[k] = 0
+        for i in range(n // SPREAD):
+            for k in range(SPREAD):
+                sums[k] += x[i * SPREAD + k] * y[i * SPREAD + k]
+        result = total(sums, SPREAD)
+    for i in range(whole, n):
+        result += x[i] * y[i]
+    return result
+
+
+cdef double max_abs(Py_ssize_t n, const double* x) noexcept nogil:
+    """The largest magnitude, or NaN if any value is NaN or infinite."""
+    cdef double[SPREAD] largest, poison
+    cdef double result = 0
+    cdef Py_ssize_t i, k
+    for k in range(SPREAD):
+        largest[k] = poison[k] = 0
+    for i in range(n // SPREAD):
+        for k in range(SPREAD):
+            largest[k] = max(largest[k], fabs(x[i * SPREAD + k]))
+            poison[k] += 0 * x[i * SPREAD + k]
+    for i in range(n // SPREAD * SPREAD, n):
+        result = max(result, fabs(x[i]))
+        poison[0] += 0 * x[i]
+    for k in range(SPREAD):
+        result = max(result, largest[k])
+    return result + total(poison, SPREAD)
+
+
+cdef void axpy(Py_ssize_t n, double a, const double* x, double* y) noexcept nogil:
+    """y += a x"""
+    cdef Py_ssize_t i
+    for i in range(n):
+        y[i] += a * x[i]
+
+
+cdef void rotate(Py_ssize_t n, double c, double s, double* x, double* y) noexcept nogil:
+    """x, y = c x + s y, c y - s x"""
+    cdef Py_ssize_t i
+    for i in range(n):
+        x[i], y[i] = c * x[i] + s * y[i], c * y[i] - s * x[i]
+
+
+cdef inline void dot_four_lines(
+    const real** line, const double* line_shift, const double* shift, Py_ssize_t n,
+    const double* v, double* out,
+) noexcept nogil:
+    cdef double[4][PAIR] sums
+    cdef Py_ssize_t i, k, m, at
+    for m in range(4):
+        for k in range(PAIR):
+            sums[m][k] = 0
+    for i in range(n // PAIR):
+        for m in range(4):
+            for k in range(PAIR):
+                at = i * PAIR + k
+                sums[m][k] += (line[m][at] - (line_shift[m] + shift[at])) * v[at]
+    for m in range(4):
+        out[m] = total(sums[m], PAIR)
+    for at in range(n // PAIR * PAIR, n):
+        for m in range(4):
+            out[m] += (line[m][at] - (line_shift[m] + shift[at])) * v[at]
+
+
+cdef void dot_lines(
+    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step,
+    const double* line_center, const double* center, const double* v, double* out,
+) noexcept nogil:
+    """out[i] = (line i, centred) . v"""
+    cdef const real* line[4]
+    cdef double[4] line_shift, dots
+    cdef Py_ssize_t i, m, which, strip, start
+    for i in range(count):
+        out[i] = 0
+    for strip in range((length + STRIP - 1) // STRIP):
+        start = strip * STRIP
+        for i in range(0, count, 4):
+            for m in range(4):
+                which = min(i + m, count - 1)
+                line[m] = data + which * step + start
+                line_shift[m] = line_center[which] if line_center else 0
+            dot_four_lines(
+                line, line_shift, center + start if center else ZEROS,
+                min(<Py_ssize_t>STRIP, length - start), v + start, dots,
+            )
+            for m in range(min(4, count - i)):
+                out[i + m] += dots[m]
+
+
+cdef void sum_lines(
+    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step,
+    const double* line_center, const double* center, const double* v, double* out,
+) noexcept nogil:
+    """out = the sum of v[i] * (line i, centred)"""
+    cdef const real* line[4]
+    cdef double[4] line_shift, factor
+    cdef const double* shift
+    cdef double value
+    cdef Py_ssize_t i, j, m, which, strip, start
+    for j in range(length):
+        out[j] = 0
+    for strip in range((length + STRIP - 1) // STRIP):
+        start = strip * STRIP
+        shift = center + start if center else ZEROS
+        for i in range(0, count, 4):
+            for m in range(4):
+                which = min(i + m, count - 1)
+                line[m] = data + which * step + start
+                line_shift[m] = line_center[which] if line_center else 0
+                factor[m] = v[which] if i + m < count else 0
+            for j in range(min(<Py_ssize_t>STRIP, length - start)):
+                value = out[start + j]
+                for m in range(4):
+                    value += (line[m][j] - (line_shift[m] + shift[j])) * factor[m]
+                out[start + j] = value
+
+
+cdef void multiply(
+    const Matrix* A, const real* data, bint transposed, const double* v, double* out
+) noexcept nogil:
+    if A.col_step == 1 and transposed:
+        sum_lines(data, A.rows, A.cols, A.row_step, NULL, A.center, v, out)
+    elif A.col_step == 1:
+        dot_lines(data, A.rows, A.cols, A.row_step, NULL, A.center, v, out)
+    elif transposed:
+        dot_lines(data, A.cols, A.rows, A.col_step, A.center, NULL, v, out)
+    else:
+        sum_lines(data, A.cols, A.rows, A.col_step, A.center, NULL, v, out)
+
+
+cdef void matvec(const Matrix* A, const double* w, double* out) noexcept nogil:
+    """out = A w"""
+    if A.single:
+        multiply(A, <const float*>A.data, False, w, out)
+    else:
+        multiply(A, <const double*>A.data, False, w, out)
+
+
+cdef void rmatvec(const Matrix* A, const double* r, double* out) noexcept nogil:
+    """out = A' r"""
+    if A.single:
+        multiply(A, <const float*>A.data, True, r, out)
+    else:
+        multiply(A, <const double*>A.data, True, r, out)
+
+
+cdef void column_sums_of(
+    const Matrix* A, const real* data, const double* weights, double* sums, double* squares
+) noexcept nogil:
+    cdef double[PAIR] first, second
+    cdef const real* line
+    cdef const double* center = A.center
+    cdef double value, weight
+    cdef Py_ssize_t i, j, k
+    if A.col_step == 1:
+        for j in range(A.cols):
+            sums[j] = squares[j] = 0
+        for i in range(A.rows):
+            line, weight = data + i * A.row_step, weights[i]
+            for j in range(A.cols):
+                value = line[j] - center[j]
+                sums[j] += weight * value
+                squares[j] += weight * value * value
+        return
+    for j in range(A.cols):
+        line = data + j * A.col_step
+        for k in range(PAIR):
+            first[k] = second[k] = 0
+        for i in range(A.rows // PAIR):
+            for k in range(PAIR):
+                value = line[i * PAIR + k] - center[j]
+                first[k] += weights[i * PAIR + k] * value
+                second[k] += weights[i * PAIR + k] * value * value
+        sums[j], squares[j] = total(first, PAIR), total(second, PAIR)
+        for i in range(A.rows // PAIR * PAIR, A.rows):
+            value = line[i] - center[j]
+            sums[j] += weights[i] * value
+            squares[j] += weights[i] * value * value
+
+
+cdef void column_sums(
+    const Matrix* A, const double* weights, double* sums, double* squares
+) noexcept nogil:
+    """The weighted sum and sum of squares of each column. A must have a center."""
+    if A.single:
+        column_sums_of(A, <const float*>A.data, weights, sums, squares)
+    else:
+        column_sums_of(A, <const double*>A.data, weights, sums, squares)
+
+
+cdef void pack_from(
+    const Matrix* A, const real* data, const double* row_scale, double* out,
+    Py_ssize_t row_step, Py_ssize_t col_step,
+) noexcept nogil:
+    cdef const real* line
+    cdef const double* center = A.center
+    cdef double scale, shift
+    cdef Py_ssize_t i, j
+    if A.col_step == 1:
+        for i in range(A.rows):
+            line, scale = data + i * A.row_step, row_scale[i] if row_scale else 1
+            for j in range(A.cols):
+                out[i * row_step + j * col_step] = (line[j] - center[j]) * scale
+    else:
+        for j in range(A.cols):
+            line, shift = data + j * A.col_step, center[j]
+            for i in range(A.rows):
+                scale = row_scale[i] if row_scale else 1
+                out[i * row_step + j * col_step] = (line[i * A.row_step] - shift) * scale
+
+
+cdef void pack(
+    const Matrix* A, const double* row_scale, double* out,
+    Py_ssize_t row_step, Py_ssize_t col_step,
+) noexcept nogil:
+    """Copy A, which must have a center, to `out`, with each row times its scale (or NULL)."""
+    if A.single:
+        pack_from(A, <const float*>A.data, row_scale, out, row_step, col_step)
+    else:
+        pack_from(A, <const double*>A.data, row_scale, out, row_step, col_step)
+
+
+cdef inline void add_gram_tile(
+    Py_ssize_t rows, Py_ssize_t step, const double* left, const double* right, double* gram
+) noexcept nogil:
+    cdef double[4][8] sums
+    cdef Py_ssize_t row, i, j
+    for i in range(4):
+        for j in range(8):
+            sums[i][j] = 0
+    for row in range(rows):
+        for i in range(4):
+            for j in range(8):
+                sums[i][j] += left[row * step + i] * right[row * step + j]
+    for i in range(4):
+        for j in range(8):
+            gram[i * step + j] += sums[i][j]
+
+
+cdef void add_gram(
+    Py_ssize_t rows, Py_ssize_t cols, Py_ssize_t step, const double* block, double* gram
+) noexcept nogil:
+    """Add the upper triangle of block' block to gram. Both have rows `step` apart.
+
+    Whole tiles are read and written, so both must be padded to `step` columns and gram to
+    `step` rows. For narrow blocks this beats BLAS, which would first pack them again.
+    """
+    cdef Py_ssize_t i, j
+    for j in range(0, cols, 8):
+        for i in range(0, min(j + 8, cols), 4):
+            add_gram_tile(rows, step, block + i, block + j, gram + i * step + j)
+
+
+cdef Primitives table = Primitives(
+    dot, max_abs, axpy, rotate, matvec, rmatvec, column_sums, pack, add_gram
+)
+
+
+def table_address():
+    return <size_t>&table

@@ -1,0 +1,4 @@
+from fastreg._core.matrix cimport Primitives
+
+
+cdef Primitives simd

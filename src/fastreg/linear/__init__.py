@@ -1,0 +1,1 @@
+"""Least squares, ridge, the lasso family and quantile regression."""

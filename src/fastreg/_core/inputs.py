@@ -48,7 +48,7 @@ def _check_targets(estimator: Any, y: Any, multi_output: bool) -> Floats:
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=estimator)
         if not multi_output:
             y = column_or_1d(y, warn=True)
-    return np.require(y, np.float64, "CA") if not _is_packed(y) else y
+    return y if _is_packed(y) else np.array(y, np.float64, order="C")
 
 
 def _is_packed(array: Any) -> bool:

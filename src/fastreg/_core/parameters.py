@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 from math import inf
-from numbers import Integral, Real
 from typing import Any, NoReturn
 
 import numpy as np
+
+_INTEGERS: tuple[type, ...] = (int, np.integer)
+_REALS = (float, np.floating, *_INTEGERS)
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -31,7 +33,7 @@ def check_real(
 ) -> float:
     """Return `value` as a float, if it lies in the interval whose brackets are `ends`."""
     if not (
-        (type(value) is float or isinstance(value, Real))
+        isinstance(value, _REALS)
         and (low <= value if ends[0] == "[" else low < value)
         and (value <= high if ends[1] == "]" else value < high)
     ):
@@ -41,7 +43,7 @@ def check_real(
 
 def check_integer(owner: object, name: str, value: Any, low: int = 1, high: float = inf) -> int:
     """Return `value` as an int, if it lies between `low` and `high` inclusive."""
-    if not ((type(value) is int or isinstance(value, Integral)) and low <= value <= high):
+    if not (isinstance(value, _INTEGERS) and low <= value <= high):
         bracket = ")" if high == inf else "]"
         reject(owner, name, value, f"an int in the range [{low}, {high}{bracket}")
     return int(value)
@@ -61,5 +63,5 @@ def check_option(owner: object, name: str, value: object, options: Collection[st
 
 
 def check_n_jobs(owner: object, value: Any) -> None:
-    if value is not None and not (isinstance(value, Integral) and value != 0):
+    if value is not None and not (isinstance(value, _INTEGERS) and value != 0):
         reject(owner, "n_jobs", value, "None or a non-zero int")

@@ -1,0 +1,3 @@
+from fastreg._core.arrays import Features, Floats
+
+def predict_dense(X: Features, coef: Floats, intercept: float) -> Floats: ...

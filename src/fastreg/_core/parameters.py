@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-_INTEGERS: tuple[type, ...] = (int, np.integer)
+_INTEGERS: Any = (int, np.integer)
 _REALS = (float, np.floating, *_INTEGERS)
 
 

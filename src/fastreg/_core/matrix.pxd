@@ -1,3 +1,6 @@
+from libc.stdint cimport int16_t
+
+
 cdef struct Matrix:
     # A view of `data - center` in which one of the two steps, counted in elements, is 1.
     const void* data
@@ -24,11 +27,15 @@ cdef struct Primitives:
     void (*add_gram)(
         Py_ssize_t rows, Py_ssize_t cols, Py_ssize_t step, const double* block, double* gram
     ) noexcept nogil
+    void (*quantise)(Py_ssize_t n, double scale, const double* x, int16_t* out) noexcept nogil
+    double (*short_dot)(Py_ssize_t n, const int16_t* x, const float* y) noexcept nogil
 
 
 cdef enum:
     # add_gram works on whole tiles, so its step must be a multiple of this at every level.
     GRAM_ALIGNMENT = 8
+    # short_dot takes lengths that are multiples of this, and keeps as many sums.
+    SHORT_BLOCK = 32
 
 
 cdef inline Matrix row_major(

@@ -6,10 +6,11 @@ accumulators by hand. A "line" is a contiguous row or column.
 """
 
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport copysign, fabs
+from libc.stdint cimport int16_t
 
 from fastreg._core.lanes cimport LANES
-from fastreg._core.matrix cimport Matrix, Primitives
+from fastreg._core.matrix cimport SHORT_BLOCK, Matrix, Primitives
 
 ctypedef cython.floating real
 
@@ -289,8 +290,33 @@ cdef void add_gram(
             add_gram_tile(rows, step, block + i, block + j, gram + i * step + j)
 
 
+cdef void quantise(Py_ssize_t n, double scale, const double* x, int16_t* out) noexcept nogil:
+    """out = scale x, rounded to the nearest integer"""
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = <int16_t><int>(x[i] * scale + copysign(0.5, x[i]))
+
+
+cdef double short_dot(Py_ssize_t n, const int16_t* x, const float* y) noexcept nogil:
+    """x . y in float32"""
+    cdef float[SHORT_BLOCK] sums
+    cdef float[8] folded
+    cdef Py_ssize_t i, k
+    for k in range(SHORT_BLOCK):
+        sums[k] = 0
+    for i in range(n // SHORT_BLOCK):
+        for k in range(SHORT_BLOCK):
+            sums[k] += x[i * SHORT_BLOCK + k] * y[i * SHORT_BLOCK + k]
+    for k in range(8):
+        folded[k] = (sums[k] + sums[k + 8]) + (sums[k + 16] + sums[k + 24])
+    return (
+        ((folded[0] + folded[4]) + (folded[1] + folded[5]))
+        + ((folded[2] + folded[6]) + (folded[3] + folded[7]))
+    )
+
+
 cdef Primitives table = Primitives(
-    dot, max_abs, axpy, rotate, matvec, rmatvec, column_sums, pack, add_gram
+    dot, max_abs, axpy, rotate, matvec, rmatvec, column_sums, pack, add_gram, quantise, short_dot
 )
 
 

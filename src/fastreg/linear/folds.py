@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 from sklearn.model_selection import check_cv
-from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from fastreg._core.arrays import Features, Floats, Indices
 from fastreg._core.threads import parallel_map, row_blocks
@@ -17,6 +17,13 @@ from fastreg.linear.row_summary import RowSummary, summarise
 Fold = tuple[Indices, Indices]
 
 _GATHERED_ELEMENTS = 1 << 20
+
+
+def splitter_router(estimator: Any) -> MetadataRouter:
+    """Routes the extra arguments of the estimator's ``fit`` to its ``cv``."""
+    mapping = MethodMapping().add(caller="fit", callee="split")
+    router = MetadataRouter(owner=type(estimator).__name__)
+    return router.add(splitter=check_cv(estimator.cv), method_mapping=mapping)
 
 
 def split_rows(estimator: Any, X: Features, y: Floats, params: dict[str, Any]) -> list[Fold]:

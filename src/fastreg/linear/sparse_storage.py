@@ -64,6 +64,13 @@ class SparseStorage:
                 )
             return self._lines[layout]
 
+    def row_starts(self) -> Indices:
+        """Where each row would start in CSR form, and where the last would end."""
+        if self.matrix.format == "csr":
+            return self.matrix.indptr.astype(np.intp)
+        counts = np.bincount(self.matrix.indices, minlength=self.matrix.shape[0])
+        return np.concatenate([[0], np.cumsum(counts)])
+
 
 def _columns_in_every_row(matrix: Any) -> Indices:
     starts, columns = matrix.indptr, matrix.indices

@@ -1,0 +1,6 @@
+from fastreg._core.arrays import Floats
+from fastreg.linear.lasso.working_set import WorkingSet
+
+class BlockDescent:
+    def __init__(self, members: WorkingSet, targets: Floats, l1: float, l2: float) -> None: ...
+    def run(self, W: Floats, least_gain: float, max_cycles: int) -> None: ...

@@ -1,0 +1,164 @@
+"""The elastic net along a sequence of penalties, each solved from the last one's optimum.
+
+Each round bounds the correlations of all features, admits the strongest violators to the working
+set, and minimises over that set.
+"""
+
+from libc.math cimport INFINITY, fabs
+
+from fastreg.linear.lasso.certificate cimport Certificate, certify
+from fastreg.linear.lasso.columns cimport ColumnWorkingSet
+from fastreg.linear.lasso.gram_descent cimport GramDescent
+from fastreg.linear.lasso.penalty cimport Penalty, penalty_value
+from fastreg.linear.lasso.record cimport PathRecord
+from fastreg.linear.lasso.residual_descent cimport ResidualDescent
+from fastreg.linear.lasso.working_set cimport WorkingSet
+
+import numpy as np
+
+cdef enum:
+    MIN_ADMITTED = 32
+    MAX_GRAM_SIZE = 4096  # the Gram matrix and its factor then take up to 600 MB
+    ROUGH_SWEEPS = 3
+    SWEEPS_PER_ROUND = 25
+    MAX_IDLE_ROUNDS = 5
+
+cdef double NEGLIGIBLE_WORK = 1e6
+# While violators are turned away, the L1 penalty is lowered in rungs of at least this ratio.
+cdef double RUNG = 0.7
+
+
+cdef class DescentPath:
+    cdef WorkingSet members
+    cdef ColumnWorkingSet columns  # the same object, unless there is only a Gram matrix
+    cdef GramDescent gram_descent
+    cdef ResidualDescent residual_descent
+    cdef const double[::1] l1_factor, l2_factor
+    cdef Penalty penalty
+    cdef Certificate certificate
+    cdef double tol, residual_work
+    cdef Py_ssize_t max_rounds, points_left
+    cdef bint use_gram
+
+    def __init__(self, WorkingSet members, l1_factor, l2_factor, positive, tol, max_rounds):
+        self.members, self.gram_descent = members, GramDescent(members)
+        if isinstance(members, ColumnWorkingSet):
+            self.columns, self.residual_descent = members, ResidualDescent(members)
+        self.l1_factor, self.l2_factor = l1_factor, l2_factor
+        self.penalty = Penalty(0, 0, &self.l1_factor[0], &self.l2_factor[0], positive)
+        self.tol, self.max_rounds, self.use_gram = tol, max_rounds, True
+
+    def run(self, const double[::1] l1, const double[::1] l2, tick=None):
+        """Returns the record, and for each point its gap, rounds and whether it met `tol`."""
+        cdef Py_ssize_t k, count = l1.shape[0]
+        cdef PathRecord record = PathRecord()
+        results = np.empty(count), np.empty(count, np.intp), np.empty(count, np.bool_)
+        cdef double[::1] gaps = results[0]
+        cdef Py_ssize_t[::1] rounds = results[1]
+        cdef unsigned char[::1] converged = results[2].view(np.uint8)
+        with nogil:
+            for k in range(count):
+                self.penalty.l1, self.penalty.l2, self.points_left = l1[k], l2[k], count - k
+                rounds[k] = self.solve()
+                gaps[k], converged[k] = self.certificate.gap, self.certificate.within_tol
+                record.append(self.members)
+                if tick is not None:
+                    with gil:
+                        tick()
+        return record, *results
+
+    cdef Py_ssize_t solve(self) except -1 nogil:
+        cdef Py_ssize_t rounds = 0, idle = 0
+        cdef double value, best_value = INFINITY, best_gap = INFINITY, cutoff
+        cdef Penalty rung = self.penalty
+        rung.l1 = INFINITY
+        if self.members.size:
+            self.minimise(&self.penalty, True)
+            rounds = 1
+        while True:
+            self.members.measure()
+            self.members.bound_outsiders(&self.penalty)
+            self.certificate = certify(self.members, &self.penalty, self.tol)
+            if self.is_finished() or rounds >= self.max_rounds:
+                break
+            value = self.objective()
+            if self.certificate.violators or value < best_value or self.certificate.gap < best_gap:
+                best_value, best_gap = min(value, best_value), min(self.certificate.gap, best_gap)
+                idle = 0
+            elif idle == MAX_IDLE_ROUNDS:
+                break
+            idle += 1
+            cutoff = self.renew_members()
+            rung.l1 = RUNG * min(rung.l1, cutoff)
+            rounds += 1
+            if self.penalty.l1 < rung.l1 < INFINITY and rounds < self.max_rounds:
+                self.approach(&rung)
+            else:
+                self.minimise(&self.penalty, self.certificate.violators > 0)
+        return max(rounds, 1)
+
+    cdef bint is_finished(self) noexcept nogil:
+        # With a Gram matrix the exact optimum costs little more than a rough one.
+        return self.certificate.within_tol and not (self.use_gram and self.certificate.violators)
+
+    cdef double objective(self) noexcept nogil:
+        cdef Py_ssize_t s
+        cdef double value = 0.5 * self.members.rss
+        for s in range(self.members.size):
+            value += penalty_value(&self.penalty, self.members.feature[s], self.members.w[s])
+        return value
+
+    cdef double renew_members(self) except -1 nogil:
+        if not self.certificate.violators:
+            return 0
+        self.members.evict_weak(&self.penalty)
+        return self.members.admit_strongest(
+            &self.penalty, MIN_ADMITTED + self.members.support_size() * 3 // 4
+        )
+
+    cdef int choose_descent(self) except -1 nogil:
+        """Build the Gram matrix once it is likely to cost less than going on without."""
+        cdef double size = self.members.size, cost, sweep
+        cdef bint had_gram = self.use_gram
+        if self.columns is not None:
+            sweep = self.columns.sweep_cost()
+            cost = self.columns.gram_cost() + size * size * size / 24
+            if size > MAX_GRAM_SIZE or size * size > 4 * sweep + NEGLIGIBLE_WORK:
+                self.use_gram = False
+            else:
+                self.use_gram = cost < (
+                    NEGLIGIBLE_WORK + 2 * self.residual_work + 15 * sweep * self.points_left
+                )
+        if self.use_gram:
+            return self.members.complete_gram()
+        if had_gram:
+            self.members.gram_size = 0
+            self.gram_descent.factor.truncate(0)
+            self.columns.update_state()
+        return 0
+
+    cdef int approach(self, const Penalty* penalty) except -1 nogil:
+        self.choose_descent()
+        if self.use_gram:
+            return self.gram_descent.approach(penalty)
+        return self.residual_descent.descend(penalty, 0.1, ROUGH_SWEEPS)
+
+    cdef int minimise(self, const Penalty* penalty, bint may_grow) except -1 nogil:
+        self.choose_descent()
+        if self.use_gram:
+            return self.gram_descent.solve(penalty)
+        cdef double before = self.members.work
+        self.residual_descent.descend(penalty, self.accuracy(may_grow), SWEEPS_PER_ROUND)
+        self.residual_work += self.members.work - before
+        return 0
+
+    cdef double accuracy(self, bint may_grow) noexcept nogil:
+        """The relative slope to aim for. The gap is about that times the penalty's value."""
+        cdef Py_ssize_t s
+        cdef double total = 0
+        for s in range(self.members.size):
+            total += fabs(self.members.w[s]) * self.l1_factor[self.members.feature[s]]
+        cdef double needed = self.tol * min(self.members.yy / (self.penalty.l1 * total), 100.0)
+        if may_grow:  # the more outsiders are waiting, the less a precise answer is worth
+            return max(needed, 0.1 * self.certificate.violators / self.members.size)
+        return needed / 4

@@ -1,0 +1,117 @@
+"""The Cholesky factor of the support's Gram matrix, updated as features come and go.
+
+R is upper triangular and row-major, which LAPACK sees as lower triangular.
+"""
+
+from libc.math cimport hypot
+from libc.string cimport memmove
+from scipy.linalg.cython_blas cimport dtrsm, dtrsv
+from scipy.linalg.cython_lapack cimport dpotrf
+
+from fastreg._core.blas cimport syrk
+from fastreg._core.vector cimport simd
+
+import numpy as np
+
+from fastreg.linear.lasso.working_set import grown_square
+
+cdef enum:
+    FEW_COLUMNS = 3  # up to here, one solve for each beats a blocked one
+    BLOCK = 256  # columns between two looks for Ctrl-C
+
+
+cdef class Factor:
+    def __init__(self, WorkingSet members):
+        self.members = members
+        self.feature = np.empty(members.n_features, np.intp)
+        self.holds = np.zeros(members.n_features, np.uint8)
+        self.R = np.empty((0, 0))
+
+    cdef bint extend(
+        self, Py_ssize_t count, double ridge, const double* ridge_factor, double damping
+    ) except -1 nogil:
+        """Take in the `count` features that the caller has written after the present ones.
+
+        The diagonal entry of feature j is raised by the share `damping`, and by
+        ridge * ridge_factor[j]. Returns False if the matrix is not positive definite.
+        """
+        cdef Py_ssize_t a, b, j, stop = self.size + count
+        cdef const double* gram_row
+        if stop > self.R.shape[0]:
+            with gil:
+                self.R = grown_square(self.R, self.size, stop, self.members.n_features)
+        for b in range(self.size, stop):
+            j = self.feature[b]
+            gram_row = &self.members.gram[self.members.slot[j], 0]
+            for a in range(b + 1):
+                self.R[a, b] = gram_row[self.members.slot[self.feature[a]]]
+            self.R[b, b] += damping * self.R[b, b] + ridge * ridge_factor[j]
+        while self.size < stop:
+            count = min(stop - self.size, <Py_ssize_t>BLOCK)
+            if not factor_columns(&self.R[0, 0], self.R.shape[1], self.size, count):
+                return False
+            for b in range(self.size, self.size + count):
+                self.holds[self.feature[b]] = True
+            self.size += count
+            self.members.spend(0.5 * count * self.size * self.size)
+        return True
+
+    cdef int remove(self, Py_ssize_t position, double* half_solved) except -1 nogil:
+        """Delete a column and restore the triangle by rotations.
+
+        `half_solved`, if not NULL, is a result of `solve_lower` and is kept one.
+        """
+        cdef Py_ssize_t a, start, last = self.size - 1
+        cdef double radius, cosine, sine
+        self.holds[self.feature[position]] = False
+        for a in range(self.size):
+            start = max(position, a - 1)
+            memmove(&self.R[a, start], &self.R[a, start + 1], (last - start) * sizeof(double))
+            if a > position:
+                self.feature[a - 1] = self.feature[a]
+                radius = hypot(self.R[a - 1, start], self.R[a, start])
+                cosine, sine = self.R[a - 1, start] / radius, self.R[a, start] / radius
+                simd.rotate(last - start, cosine, sine, &self.R[a - 1, start], &self.R[a, start])
+                if half_solved:
+                    simd.rotate(1, cosine, sine, half_solved + a - 1, half_solved + a)
+        self.size = last
+        return self.members.spend(2.0 * last * last)
+
+    cdef void truncate(self, Py_ssize_t size) noexcept nogil:
+        """Keep only the first `size` features."""
+        cdef Py_ssize_t a
+        for a in range(size, self.size):
+            self.holds[self.feature[a]] = False
+        self.size = size
+
+    cdef void solve_lower(self, double* b) noexcept nogil:
+        """b = inverse(R') b"""
+        if self.size:
+            solve_triangle(b"N", &self.R[0, 0], self.R.shape[1], self.size, b, 1)
+
+    cdef void solve_upper(self, double* b) noexcept nogil:
+        """b = inverse(R) b"""
+        if self.size:
+            solve_triangle(b"T", &self.R[0, 0], self.R.shape[1], self.size, b, 1)
+
+
+cdef inline void solve_triangle(
+    char operation, double* R, int step, int size, double* b, int b_step
+) noexcept nogil:
+    dtrsv("L", &operation, "N", &size, R, &step, b, &b_step)
+
+
+cdef bint factor_columns(double* R, int step, int size, int count) noexcept nogil:
+    """Turn `count` columns of the Gram matrix, right of `size` finished ones, into R's."""
+    cdef int b, info
+    cdef double one = 1
+    cdef double* corner = R + <Py_ssize_t>size * step + size
+    if size:
+        if count <= FEW_COLUMNS:
+            for b in range(count):
+                solve_triangle(b"N", R, step, size, R + size + b, step)
+        else:
+            dtrsm("R", "L", "T", "N", &count, &size, &one, R, &step, R + size, &step)
+        syrk(True, count, size, -1, R + size, step, 1, corner, step)
+    dpotrf("L", &count, corner, &step, &info)
+    return info == 0

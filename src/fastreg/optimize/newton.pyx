@@ -1,0 +1,141 @@
+"""Newton's direction, from a given or a differenced Hessian."""
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs, isfinite, sqrt
+from scipy.linalg.cython_lapack cimport dpotrf, dpotrs, dsyev
+
+from fastreg._core.vector cimport simd
+from fastreg.optimize.buffers cimport address, copy, new_vector, read_vector
+from fastreg.optimize.direction cimport Direction
+from fastreg.optimize.problem cimport Point, Problem
+
+import numpy as np
+
+cdef int WORK_ROWS = 34  # LAPACK's workspace for a blocked reduction
+
+
+cdef class Newton(Direction):
+    """Solves B d = -g, on B scaled to a unit diagonal.
+
+    With `modify`, an indefinite B has its eigenvalues replaced by their magnitudes, which makes
+    d go downhill along negative curvature. `hessian` is a function of x, or None.
+    """
+
+    cdef object hessian, storage
+    cdef bint modify, definite
+    cdef Py_ssize_t hessians
+    cdef double* matrix
+    cdef double* factor  # Cholesky's if `definite`, or else the eigenvectors as rows
+    cdef double* eigenvalues
+    cdef double* units
+    cdef double* work
+
+    def __init__(self, Problem problem not None, hessian, bint modify):
+        Direction.__init__(self, problem)
+        cdef Py_ssize_t n = self.n
+        self.hessian, self.modify = hessian, modify
+        self.storage = np.empty(n * (2 * n + 2 + WORK_ROWS))
+        self.matrix = address(self.storage)
+        self.factor = self.matrix + n * n
+        self.eigenvalues = self.factor + n * n
+        self.units, self.work = self.eigenvalues + n, self.eigenvalues + 2 * n
+        problem.objective.sharpen()
+
+    cdef int difference_gradients(self, const Point* point) except -1 nogil:
+        cdef Point near = Point(self.work, NULL, 0)
+        cdef double step, fraction = 1e-5 if self.problem.objective.differenced else 1.5e-8
+        cdef Py_ssize_t i, j, n = self.n
+        copy(n, point.x, near.x)
+        for i in range(n):
+            near.gradient = self.matrix + i * n
+            step = fraction * (self.problem.size(i, point.x[i]) if point.x[i] else 1)
+            # Turn back from where f is not finite, and lengthen a step lost in rounding.
+            for _ in range(4):
+                near.x[i] = point.x[i] + step
+                self.problem.evaluate(&near)
+                if not isfinite(near.value):
+                    step = -step
+                elif fabs(near.gradient[i] - point.gradient[i]) < (
+                    1e-4 * fraction * fabs(point.gradient[i])
+                ):
+                    step *= 100
+                else:
+                    break
+            for j in range(n):
+                near.gradient[j] = (near.gradient[j] - point.gradient[j]) / (near.x[i] - point.x[i])
+            near.x[i] = point.x[i]
+        return 0
+
+    cdef int decompose(self, const Point* point) except -1 nogil:
+        """Factor the Hessian at `point`. False if it is zero or not finite."""
+        cdef int n = self.n, info, work_size = WORK_ROWS * n
+        cdef Py_ssize_t i, j, size = self.n * self.n
+        cdef double* B = self.matrix
+        self.hessians += 1
+        if self.hessian is None:
+            self.difference_gradients(point)
+        else:
+            with gil:
+                read_vector(self.hessian(new_vector(n, point.x)), size, B, "The Hessian")
+            for i in range(size):
+                B[i] *= self.problem.weight
+        cdef double largest = simd.max_abs(size, B)
+        if not largest > 0:
+            return False
+        for i in range(n):
+            self.units[i] = 1 / sqrt(fabs(B[i * n + i]) or largest)
+        for i in range(n):
+            for j in range(i + 1):
+                B[i * n + j] = B[j * n + i] = (
+                    0.5 * (B[i * n + j] + B[j * n + i]) * self.units[i] * self.units[j]
+                )
+        copy(size, B, self.factor)
+        dpotrf(b"L", &n, self.factor, &n, &info)
+        self.definite = info == 0
+        if not self.definite:
+            copy(size, B, self.factor)
+            dsyev(b"V", b"L", &n, self.factor, &n, self.eigenvalues, self.work, &work_size, &info)
+        return info == 0
+
+    cdef int propose(self, const Point* point, const double* gradient, double* out) except -1 nogil:
+        cdef int n = self.n, one = 1, info
+        cdef double curvature, least
+        cdef const double* vector
+        cdef Py_ssize_t i
+        if not self.decompose(point):
+            return False
+        for i in range(n):
+            self.work[i], out[i] = -gradient[i] * self.units[i], 0
+        if self.definite:
+            dpotrs(b"L", &n, &one, self.factor, &n, self.work, &n, &info)
+            copy(n, self.work, out)
+        else:
+            least = simd.max_abs(n, self.eigenvalues) * (1e-8 if self.modify else n * DBL_EPSILON)
+            for i in range(n):
+                vector, curvature = self.factor + i * n, self.eigenvalues[i]
+                if self.modify:
+                    curvature = max(fabs(curvature), least)
+                if fabs(curvature) >= least:
+                    simd.axpy(n, simd.dot(n, vector, self.work) / curvature, vector, out)
+        for i in range(n):
+            out[i] *= self.units[i]
+        return True
+
+    cdef int curve_downward(self, const Point* point, double* out) except -1 nogil:
+        cdef Py_ssize_t i
+        if not self.decompose(point) or self.definite or self.eigenvalues[0] >= 0:
+            return False
+        for i in range(self.n):
+            out[i] = self.factor[i] * self.units[i]
+        return True
+
+    def report(self):
+        cdef Py_ssize_t n = self.n
+        fields = {"nhev": self.hessians}
+        if self.hessians:
+            units = new_vector(n, self.units)
+            scaled = new_vector(n * n, self.matrix).reshape(n, n)
+            if np.isfinite(scaled).all() and scaled.any():
+                inverse = np.linalg.pinv(scaled, hermitian=True)
+                fields["hess_inv"] = inverse * np.outer(units * self.problem.weight, units)
+        return fields

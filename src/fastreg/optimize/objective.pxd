@@ -1,0 +1,13 @@
+cdef class Objective:
+    # Subclass this, override `evaluate`, and pass an instance to `fastreg.optimize.minimize` as
+    # `fun`: the whole run then goes without the GIL.
+
+    cdef bint calls_python  # keep the GIL, since every evaluation needs it
+    cdef bint differenced  # the gradient is only an estimate
+    cdef Py_ssize_t extra_values  # values computed for such estimates
+
+    # Return f(x) and fill its gradient. Neither need be finite.
+    cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil
+
+    # Make later gradients more accurate, and say whether that was possible.
+    cdef bint sharpen(self) noexcept nogil

@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-_INTEGERS: Any = (int, np.integer)
-_REALS = (float, np.floating, *_INTEGERS)
+# Testing against these is several times quicker than against the classes of `numbers`.
+_INTEGERS = (int, np.integer)
+_REALS = (float, int, np.floating, np.integer)
 
 
 class InvalidParameterError(ValueError, TypeError):

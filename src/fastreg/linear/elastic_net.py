@@ -214,7 +214,7 @@ class Lasso(ElasticNet):
     """
 
     __module__ = "fastreg"
-    path = staticmethod(lasso_path)  # type: ignore[assignment]
+    path = staticmethod(lasso_path)
 
     def __init__(
         self,

@@ -120,8 +120,8 @@ class LeastAngleModel(LinearModel):
         self.active_ = [knots.active for knots in paths][pick]
         if whole_path:
             self.coef_path_ = [knots.path.dense(p, dtype) for knots in paths][pick]
-        else:
-            vars(self).pop("coef_path_", None)
+        elif hasattr(self, "coef_path_"):
+            del self.coef_path_
         self.coef_ = coef.astype(dtype)[pick]
         self.intercept_ = problem.intercept(coef).astype(dtype)[pick] if self.fit_intercept else 0.0
 

@@ -109,7 +109,8 @@ class LassoLarsCV(LeastAngleModel):
         self.alpha_ = alphas[self.mse_path_.mean(axis=1).argmin()]
         final = self._trace(problem, len(y), self.alpha_)
         self._store(problem, [final], X.dtype, whole_path=True)
-        warn_if_short([final, *(knots for knots, _ in scores)], self.alpha_)
+        warn_if_short([final], self.alpha_)
+        warn_if_short([knots for knots, _ in scores if knots.alphas[-1] > self.alpha_], None)
         return self
 
     def get_metadata_routing(self) -> MetadataRouter:

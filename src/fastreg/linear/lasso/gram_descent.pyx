@@ -19,7 +19,7 @@ cdef enum:
 # Added to the diagonal, as a share of it, so that a singular support factors too. The step then
 # runs along the null space until a coefficient reaches zero. It only shortens steps, and so
 # does not move the optimum.
-cdef double DAMPING = 2e-13
+cdef double DAMPING = 2e-14
 
 
 cdef class GramDescent:
@@ -108,7 +108,7 @@ cdef class GramDescent:
                 return 0
             if self.damping > 1:
                 raise ValueError("The Gram matrix of X is not positive semi-definite.")
-            self.damping *= 100
+            self.damping *= 20
             self.factor.truncate(0)
 
     cdef int exact_step(self, const Penalty* penalty) except -1 nogil:

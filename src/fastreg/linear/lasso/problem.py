@@ -9,7 +9,7 @@ import numpy as np
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
 from fastreg._core.threads import SingleThreadedBlas
-from fastreg.linear.design import DenseDesign, Design, make_design
+from fastreg.linear.design import DenseDesign, Design, SparseDesign, make_design
 from fastreg.linear.lasso.dense_columns import DenseWorkingSet
 from fastreg.linear.lasso.sketch import Sketch
 from fastreg.linear.lasso.sparse_columns import SparseWorkingSet
@@ -122,11 +122,11 @@ class ColumnProblem(Problem):
 
 def _column_moments(design: Design, weight: float) -> tuple[Floats, Floats]:
     """The weighted mean of each column, and its sum of squares about that mean."""
-    if isinstance(design, DenseDesign):
+    if isinstance(design, SparseDesign):
+        origin = design.storage.origin
+    else:
         heaviest = 0 if design.weights is None else design.weights.argmax()
         origin = design.X[heaviest].astype(np.float64)
-    else:
-        origin = design.center - design.implicit_center  # type: ignore[attr-defined]
     for _ in range(2):
         sums, squares = design.variant(origin, design.weights).column_sums()
         origin, scatter = origin + sums / weight, squares - sums * (sums / weight)

@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: build test lint bench demo clean
+.PHONY: build test lint bench demo docs wheel clean
 .PRECIOUS: .venv/%.group
 
 build: .venv/built
@@ -20,6 +20,12 @@ bench: build .venv/bench.group
 
 demo: build
 	$(BIN)/python -m benchmarks.demo
+
+docs: build .venv/docs.group
+	$(BIN)/sphinx-build -q -W --keep-going docs build/html
+
+wheel: .venv/wheel.group
+	PATH="$(CURDIR)/$(BIN):$$PATH" ci/wheel.sh $(ARGS)
 
 clean:
 	rm -rf .venv build dist src/*.egg-info

@@ -2,16 +2,14 @@
 
 import pytest
 
-from benchmarks.report import Timing, environment, ratio_table
+from benchmarks.report import environment, ratio_table
 
 _timings = []
 
 
-@pytest.fixture(autouse=True)
-def _keep_timing(benchmark):
-    yield
-    if benchmark.stats and benchmark.extra_info:
-        _timings.append(Timing(benchmark.group, benchmark.stats["min"], **benchmark.extra_info))
+@pytest.fixture
+def record_timing():
+    return _timings.append
 
 
 def pytest_terminal_summary(terminalreporter):

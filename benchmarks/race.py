@@ -1,6 +1,7 @@
 """A job on which fastreg and its peers are timed side by side."""
 
 import time
+import tracemalloc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -8,6 +9,8 @@ from functools import lru_cache
 import pytest
 
 FASTEST = "fastest peer"
+LONG_RUN = 3.0  # seconds; a call that takes longer is timed only once
+COMPILE_ON_FIRST_CALL = {"skglm"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +32,23 @@ class Job:
     memory: bool = False
 
 
+@dataclass(frozen=True)
+class Timing:
+    job: str
+    contender: str
+    seconds: float
+    error: float
+    tolerance: float
+    targets: Mapping[str, float]
+    peak_mb: float | None
+
+
 @lru_cache(maxsize=1)
 def _data(job):
     return job.data()
 
 
 def _peak_megabytes(call):
-    import tracemalloc
-
     tracemalloc.start()
     try:
         call()
@@ -52,22 +64,21 @@ def race(jobs):
     ]
 
     @pytest.mark.parametrize(("job", "name"), entries)
-    def test(job, name, benchmark):
+    def test(job, name, benchmark, record_timing):
         data, contender = _data(job), job.contenders[name]
-        time.sleep(0.3)  # the last contender's BLAS threads are still spinning
+        time.sleep(0.2)  # the last contender's BLAS threads are still spinning
         started = time.perf_counter()
-        contender(*data)  # lets peers compile
-        first = time.perf_counter() - started
-        rounds = 1 if first > 5 else max(3, min(2000, int(0.5 / first)))
-        result = benchmark.pedantic(contender, data, rounds=rounds)
+        result = contender(*data)
+        seconds = time.perf_counter() - started
+        if seconds < LONG_RUN or name in COMPILE_ON_FIRST_CALL:
+            benchmark.group = job.name
+            rounds = max(2, min(2000, int(0.6 / seconds)))
+            result = benchmark.pedantic(contender, data, rounds=rounds)
+            seconds = min(seconds, benchmark.stats["min"])
         error = float(job.error(result, *data))
-        benchmark.group = job.name
-        benchmark.extra_info.update(
-            contender=name, error=error, tolerance=job.tolerance, targets=dict(job.targets)
-        )
-        if name == "fastreg":
-            if job.memory:
-                benchmark.extra_info["peak_mb"] = _peak_megabytes(lambda: contender(*data))
-            assert error <= job.tolerance
+        measure_memory = job.memory and name == "fastreg"
+        peak_mb = _peak_megabytes(lambda: contender(*data)) if measure_memory else None
+        record_timing(Timing(job.name, name, seconds, error, job.tolerance, job.targets, peak_mb))
+        assert name != "fastreg" or error <= job.tolerance
 
     return test

@@ -1,25 +1,11 @@
-"""Benchmark timings as a Markdown table of ratios."""
+"""Benchmark timings as a Markdown table of ratios, and as a chart."""
 
 import platform
-from dataclasses import dataclass
-from importlib.metadata import version
 from itertools import groupby
-
-from threadpoolctl import threadpool_info
+from pathlib import Path
 
 from benchmarks.race import FASTEST
-from fastreg._core import simd, threads
-
-
-@dataclass
-class Timing:
-    job: str
-    seconds: float
-    contender: str
-    error: float
-    tolerance: float
-    targets: dict
-    peak_mb: float | None = None
+from fastreg._core.config import describe
 
 
 def _duration(seconds):
@@ -47,20 +33,23 @@ def _row(ours, peers):
     return [ours.job, cost, f"{ours.error:.0e}", "; ".join(cells), "; ".join(verdicts)]
 
 
-def ratio_table(timings):
-    rows = [["job", "fastreg", "error", "speed-up over each peer", "target"], ["---"] * 5]
+def _races(timings):
+    """(fastreg's timing, the peers' timings) for each job."""
     for _, group in groupby(timings, lambda timing: timing.job):
         by_name = {timing.contender: timing for timing in group}
         if "fastreg" in by_name:
-            rows.append(_row(by_name.pop("fastreg"), list(by_name.values())))
+            yield by_name.pop("fastreg"), list(by_name.values())
+
+
+def ratio_table(timings):
+    rows = [["job", "fastreg", "error", "speed-up over each peer", "target"], ["---"] * 5]
+    rows += [_row(ours, peers) for ours, peers in _races(timings)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def environment():
-    kernels = {pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas"}
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
-    return (
-        f"{platform.machine()}, {threads.thread_count()} threads, level {simd.level}, "
-        f"BLAS kernel {'/'.join(map(str, kernels))}; "
-        f"Python {platform.python_version()}, {packages}."
-    )
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    facts = {"processor": names[0] if names else platform.processor(), **describe()}
+    return "; ".join(f"{name}: {value}" for name, value in facts.items()) + "."

@@ -4,3 +4,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 make lint
 make test
+make docs

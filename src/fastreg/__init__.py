@@ -25,13 +25,16 @@ _HOMES = {
     "lasso_path": "linear.paths",
     "lowess": "local.lowess",
     "ridge_path": "linear.ridge",
+    "show_config": "_core.config",
 }
-_SUBMODULES = ("optimize",)
+_SUBMODULES = ("optimize", "plot")
 
-__all__ = [*_HOMES, *_SUBMODULES]
+__all__ = [*_HOMES, "optimize"]  # `plot` needs an extra, so `import *` leaves it out
 
 if TYPE_CHECKING:
     from fastreg import optimize as optimize
+    from fastreg import plot as plot
+    from fastreg._core.config import show_config as show_config
     from fastreg.linear.elastic_net import ElasticNet as ElasticNet
     from fastreg.linear.elastic_net import Lasso as Lasso
     from fastreg.linear.elastic_net_cv import ElasticNetCV as ElasticNetCV
@@ -64,4 +67,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_HOMES, *_SUBMODULES, "__version__"]

@@ -1,0 +1,10 @@
+project = "fastreg"
+copyright = "the fastreg developers"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx.ext.mathjax"]
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+exclude_patterns = ["measured"]
+default_role = "literal"
+autodoc_typehints = "none"
+html_theme = "furo"
+html_title = "fastreg"

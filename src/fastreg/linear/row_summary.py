@@ -1,25 +1,33 @@
-"""The mergeable summary of rows from which every tall linear problem can be solved."""
+"""The mergeable summaries of rows from which every tall linear problem can be solved."""
 
 from dataclasses import dataclass
 from functools import reduce
+from math import sqrt
 
 import numpy as np
 
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
 from fastreg._core.threads import parallel_map, row_blocks
-from fastreg.linear.cross_products import cross_products
-from fastreg.linear.design import Design, make_design
+from fastreg.linear.cross_products import (
+    centre,
+    cross_products,
+    provisional_mean,
+    sparse_cross_products,
+    triangular_factor,
+)
+from fastreg.linear.design import Design, SparseDesign
+from fastreg.linear.rows import Rows
 
-# Sums about a point this many variances from the mean lose two digits when they are centred.
-_FAR_FROM_MEAN = 100.0
 _TASK_ELEMENTS = 1 << 18
 _MAX_TASKS = 32
+# Above this share of stored values, dense blocks are quicker than pairs of stored values.
+_SPARSE_DENSITY = 0.2
 
 
-@dataclass(frozen=True)
-class RowSummary:
-    """Total weight, mean and centred cross-products of the rows of [X y].
+@dataclass(slots=True)
+class _Located:
+    """Total weight and mean of the rows of [X Y].
 
     The mean is held as ``origin + offset``, since one double would round away the difference
     between the means of two batches of, say, Unix times.
@@ -28,69 +36,120 @@ class RowSummary:
     weight: float
     origin: Floats
     offset: Floats
-    products: Floats
 
     @property
     def mean(self) -> Floats:
         return self.origin + self.offset
 
+    def _pool(self, other: "_Located") -> tuple[float, Floats, Floats]:
+        """The joint weight and offset, and the row that carries the spread between the means."""
+        weight = self.weight + other.weight
+        share = other.weight / weight
+        shift = (other.origin - self.origin) + (other.offset - self.offset)
+        return weight, self.offset + share * shift, shift * sqrt(self.weight * share)
+
+
+@dataclass(slots=True)
+class RowSummary(_Located):
+    """Total weight, mean and centred cross-products of the rows of [X Y]."""
+
+    products: Floats
+
     def merge(self, other: "RowSummary") -> "RowSummary":
         """The summary of the rows of both."""
         if other.weight == 0 or self.weight == 0:
             return other if self.weight == 0 else self
-        weight = self.weight + other.weight
-        share = other.weight / weight
-        shift = (other.origin - self.origin) + (other.offset - self.offset)
-        products = np.multiply.outer(shift, shift) * (self.weight * share)
-        products += self.products + other.products
-        return RowSummary(weight, self.origin, self.offset + share * shift, products)
+        weight, offset, between = self._pool(other)
+        products = np.multiply.outer(between, between)
+        products += self.products
+        products += other.products
+        return RowSummary(weight, self.origin, offset, products)
 
     def products_about_zero(self) -> Floats:
         """The uncentred cross-products, for a model without an intercept."""
-        mean = self.mean
-        return self.products + self.weight * np.multiply.outer(mean, mean)
+        row = sqrt(self.weight) * self.mean
+        return self.products + np.multiply.outer(row, row)
+
+
+@dataclass(slots=True)
+class TriangularSummary(_Located):
+    """A `RowSummary` whose cross-products are ``factor.T @ factor``, with `factor` triangular.
+
+    It costs a few times as much, and keeps twice the digits of nearly dependent columns.
+    """
+
+    factor: Floats
+
+    def merge(self, other: "TriangularSummary") -> "TriangularSummary":
+        """The summary of the rows of both."""
+        if other.weight == 0 or self.weight == 0:
+            return other if self.weight == 0 else self
+        weight, offset, between = self._pool(other)
+        factor = _stacked_factor(self.factor, other.factor, between)
+        return TriangularSummary(weight, self.origin, offset, factor)
+
+    def factor_about_zero(self) -> Floats:
+        """The factor of the uncentred cross-products, for a model without an intercept."""
+        return _stacked_factor(sqrt(self.weight) * self.mean, self.factor)
 
 
 def summarise(design: Design, Y: Floats) -> RowSummary:
     """Summarise the weighted rows of [X Y] in one pass; the design's own center is ignored.
 
-    Y has one column per target. Raises ValueError if X or Y is not finite.
+    Y is C-ordered, with one column per target. Raises ValueError if X or Y is not finite.
     """
-    p = design.n_features
-    with np.errstate(all="ignore"):
-        origin = _provisional_mean(design, Y)
-        for _ in range(2):
-            sums = _sum_products(
-                design.variant(origin[:p], design.weights),
-                make_design(Y, origin[p:], design.weights),
-            )
-            if not np.isfinite(sums.trace()):
-                reject_non_finite(X=design.X, y=Y)
-            weight = sums[-1, -1]
-            offset = sums[-1, :-1] / (weight or 1.0)
-            products = sums[:-1, :-1] - np.multiply.outer(offset, offset) * weight
-            summary = RowSummary(float(weight), origin, offset, products)
-            if (weight * offset * offset <= _FAR_FROM_MEAN * products.diagonal()).all():
-                break
-            origin = summary.mean
+    origin = provisional_mean(design, Y)
+    for _ in range(2):
+        centred = centre(_sum_products(design, Rows(design, Y, origin)), origin)
+        if centred is None:
+            reject_non_finite(X=design.X, y=Y)
+        weight, offset, products, better_origin = centred
+        summary = RowSummary(weight, origin, offset, products)
+        if better_origin is None:
+            break
+        origin = better_origin
     return summary
 
 
-def _provisional_mean(design: Design, Y: Floats) -> Floats:
-    """The mean of a few spread-out rows; exact for a constant column."""
-    step = design.n_samples // 32 + 1
-    rows = design.X[::step]
-    sample = np.concatenate(
-        [rows if isinstance(rows, np.ndarray) else rows.toarray(), Y[::step]], 1
+def triangularise(design: Design, Y: Floats, origin: Floats) -> TriangularSummary:
+    """Summarise finite rows by blocked QR, about an `origin` near the mean of [X Y]."""
+    rows = Rows(design, Y, origin)
+    parts = parallel_map(
+        lambda block: triangular_factor(rows, *block), _tasks(rows, rows.width), design.n_jobs
     )
-    return sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
+    factor = reduce(_stacked_factor, parts)
+    # The constant column came first, so the rest of the factor is centred.
+    root_weight = float(factor[0, 0])
+    offset = factor[0, 1:] / (root_weight or 1.0)
+    return TriangularSummary(root_weight**2, origin, offset, factor[1:, 1:])
 
 
-def _sum_products(design: Design, targets: Design) -> Floats:
-    n, width = design.n_samples, design.n_features + targets.n_features
-    # Each task returns a square, so 16 * width rows keep them all under a tenth of X.
-    blocks = row_blocks(n, max(_TASK_ELEMENTS // width, 16 * width, -(-n // _MAX_TASKS)))
-    if len(blocks) < 4 and width > 256:
-        blocks = [(0, n)]  # too few to share out evenly; BLAS's own threads split the columns
-    parts = parallel_map(lambda rows: cross_products(design, targets, *rows), blocks, design.n_jobs)
-    return reduce(np.add, parts)
+def _stacked_factor(*blocks: Floats) -> Floats:
+    return np.linalg.qr(np.vstack(blocks), mode="r")
+
+
+def _tasks(rows: Rows, values_per_row: int) -> list[tuple[int, int]]:
+    n = rows.n_samples
+    # Each task returns a square; reading 16 times its size keeps them all under a tenth of X.
+    task_values = max(_TASK_ELEMENTS, 16 * rows.width**2)
+    blocks = row_blocks(n, max(task_values // values_per_row, -(-n // _MAX_TASKS)))
+    if len(blocks) < 4 and rows.width > 256:
+        return [(0, n)]  # too few to share out evenly; BLAS's own threads split the columns
+    return blocks
+
+
+def _sum_products(design: Design, rows: Rows) -> Floats:
+    n, kernel, values_per_row = rows.n_samples, cross_products, rows.width
+    if isinstance(design, SparseDesign):
+        stored = design.X.nnz // n + rows.width - rows.n_features
+        if stored < _SPARSE_DENSITY * rows.width:
+            kernel, values_per_row = sparse_cross_products, stored
+    if n * values_per_row <= _TASK_ELEMENTS:
+        return kernel(rows, 0, n)
+    total, *parts = parallel_map(
+        lambda block: kernel(rows, *block), _tasks(rows, values_per_row), design.n_jobs
+    )
+    with np.errstate(all="ignore"):
+        for part in parts:
+            total += part
+    return total

@@ -1,6 +1,5 @@
 """`minimize`, which assembles an objective, a direction and a line search for the driver."""
 
-import inspect
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -15,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from fastreg._core.arrays import Floats
 from fastreg._core.parameters import check_integer, check_option, check_real, reject
-from fastreg.optimize.arguments import Box, read_intervals, read_start, spread
+from fastreg.optimize.arguments import Box, read_callback, read_count, read_intervals, read_start, read_tolerance, spread
 from fastreg.optimize.direction import BFGS, DFP, Direction
 from fastreg.optimize.driver import Driver
 from fastreg.optimize.lbfgs import LBFGS
@@ -190,12 +189,7 @@ def _method_name(method: Any, bounds: Any) -> str:
 
 
 def _count(options: Mapping[str, Any], name: str, default: int, low: int = 1) -> int:
-    value = options.get(name)
-    if value is None:
-        return default
-    if isinstance(value, float) and value >= low:  # SciPy's users write 1e4 and inf
-        return int(min(value, sys.maxsize))
-    return min(check_integer("minimize", name, value, low), sys.maxsize)
+    return read_count("minimize", name, options[name], default, low) if name in options else default
 
 
 def _fraction(options: Mapping[str, Any], name: str, default: float, low: float = 0.0) -> float:
@@ -205,15 +199,14 @@ def _fraction(options: Mapping[str, Any], name: str, default: float, low: float 
 
 
 def _tolerances(method: str, tol: Any, options: Mapping[str, Any]) -> tuple[float, ...]:
-    given = (
-        ("gtol", options.get("gtol", tol)),
-        ("ftol", options.get("ftol", tol if method == "L-BFGS" else None)),
-        ("xtol", options.get("xtol")),
-        ("xrtol", options.get("xrtol") or None),  # zero is SciPy's way to leave it out
-    )
+    if tol is None and not options:
+        return -1.0, -1.0, -1.0, -1.0, inf
     norm = options.get("norm", inf)
     return (
-        *[-1.0 if v is None or v == "auto" else check_real("minimize", k, v) for k, v in given],
+        read_tolerance("minimize", "gtol", options.get("gtol", tol)),
+        read_tolerance("minimize", "ftol", options.get("ftol", tol if method == "L-BFGS" else None)),
+        read_tolerance("minimize", "xtol", options.get("xtol")),
+        read_tolerance("minimize", "xrtol", options.get("xrtol") or None),  # 0 is SciPy's default
         norm if norm == inf else check_real("minimize", "norm", norm, 1.0),
     )
 
@@ -305,24 +298,11 @@ def _hessian(hess: Any, hessp: Any, args: tuple) -> Callable[[Floats], Any] | No
 def _observer(
     callback: Callable[..., Any] | None, path: list[tuple[Floats, float]] | None
 ) -> Callable[[Floats, float], bool]:
-    try:
-        wants_result = callback and set(inspect.signature(callback).parameters) == {
-            "intermediate_result"
-        }
-    except ValueError:  # some built-in functions have no signature
-        wants_result = False
+    notify = None if callback is None else read_callback(callback)
 
     def observe(x: Floats, value: float) -> bool:
         if path is not None:
             path.append((x.copy(), value))
-        if callback is not None:
-            try:
-                if wants_result:
-                    callback(intermediate_result=OptimizeResult(x=x, fun=value))
-                else:
-                    callback(x)
-            except StopIteration:
-                return True
-        return False
+        return notify is not None and notify(x, fun=value)
 
     return observe

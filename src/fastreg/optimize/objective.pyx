@@ -155,7 +155,7 @@ cdef class DifferencedObjective(PythonObjective):
         return value
 
     cdef double partial(self, Py_ssize_t i, double value) except? -1:
-        cdef double x = self.point[i], change, slope = NAN, size
+        cdef double x = self.point[i], change, slope, size
         cdef double fraction = cbrt(self.precision) if self.central else sqrt(self.precision)
         cdef double rounding = self.precision * fabs(value)
         if self.absolute_step:
@@ -171,8 +171,11 @@ cdef class DifferencedObjective(PythonObjective):
             slope = self.difference(i, value, fraction * size, &change)
         if change < 100 * rounding and self.sharpen():
             return self.partial(i, value)
-        while change < 100 * rounding and fraction * size < 0.01 * max(fabs(x), 1):
-            self.least_size[i] = size = 30 * size
+        while (
+            self.central and change < min(1e4 * rounding, 1e-5 * fabs(value))
+            and fraction * size < 0.003 * max(fabs(x), 1)
+        ):
+            size *= 30
             slope = self.difference(i, value, fraction * size, &change)
         return slope
 

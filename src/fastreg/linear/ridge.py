@@ -1,0 +1,199 @@
+"""Ridge regression, for one penalty or a path of them."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fastreg._core.arrays import Floats
+from fastreg._core.inputs import check_fit_inputs
+from fastreg._core.parameters import check_flags, check_integer, check_option, check_real, reject
+from fastreg.linear.design import make_design
+from fastreg.linear.squares.estimator import SquaredLossModel
+from fastreg.linear.squares.problem import Problem
+from fastreg.linear.squares.quasi_newton import QuasiNewton
+from fastreg.linear.squares.solve import solve, solve_by_descent, solve_positive
+from fastreg.linear.squares.spectrum import find_spectrum
+
+_DESCENT_METHODS = {"lbfgs": "L-BFGS", "bfgs": "BFGS"}
+_WITHOUT_ITERATIONS = ("svd", "cholesky")
+_SOLVERS = ("auto", *_WITHOUT_ITERATIONS, "lsqr", "sparse_cg", "sag", "saga", *_DESCENT_METHODS)
+
+
+class Ridge(SquaredLossModel):
+    """Ridge regression: least squares plus ``alpha * sum(coef_**2)``.
+
+    A drop-in for :class:`sklearn.linear_model.Ridge`. Dense and small sparse problems are solved
+    directly. Iterative solvers stop when ``|gradient| / alpha``, which bounds the error, is below
+    ``1e-8 * |coef_|``, or when the gradient is zero to rounding.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_targets,), default=1.0
+        The non-negative penalty, or one for each target. The intercept is not penalised.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    copy_X : bool, default=True
+        Has no effect: X is never changed.
+    max_iter : int, default=None
+        A limit on the iterations for each target.
+    tol : float or "auto", default="auto"
+        A number lets an iterative solver stop once the scaled gradient has fallen by that factor.
+    solver : str, default="auto"
+        "lbfgs" and "bfgs" run those quasi-Newton methods. "svd", "cholesky", "lsqr", "sparse_cg",
+        "sag" and "saga" are routes to the same answer, and are treated as "auto".
+    positive : bool, default=False
+        Whether to keep the coefficients at or above zero.
+    random_state : int or RandomState, default=None
+        Has no effect: no solver is random.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or ndarray of shape (n_targets,)
+    n_iter_ : ndarray of shape (n_targets,) or None
+        Iterations, with a direct solve counted as one. None if "svd" or "cholesky" was asked for.
+    solver_ : {"cholesky", "sparse_cg", "lbfgs", "bfgs", "nnls"}
+        The route taken; "cholesky" stands for any direct factorisation.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Present if X had column names that are all strings.
+
+    Examples
+    --------
+    >>> from fastreg import Ridge
+    >>> Ridge(alpha=2.0).fit([[0], [1], [2]], [1, 3, 5]).coef_
+    array([1.])
+    """
+
+    __module__ = "fastreg"
+
+    def __init__(
+        self,
+        alpha: Any = 1.0,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float | str = "auto",
+        solver: str = "auto",
+        positive: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.max_iter = max_iter
+        self.tol = tol
+        self.solver = solver
+        self.positive = positive
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            Non-negative. A row of weight zero counts as absent.
+
+        Returns
+        -------
+        self
+        """
+        tol = self._check_parameters()
+        problem, y = self._read(X, y, sample_weight)
+        k = problem.Y.shape[1]
+        alpha = self._alpha_for(k)
+        if self.solver in _DESCENT_METHODS:
+            descent = QuasiNewton(_DESCENT_METHODS[self.solver], self.positive, tol, self.max_iter)
+            solution = solve_by_descent(problem, np.full(k, alpha), descent)
+        elif self.positive:
+            solution = solve_positive(problem, np.full(k, alpha), tol, self.max_iter)
+        else:
+            solution = solve(problem, alpha, tol, self.max_iter)
+        counted = self.solver not in _WITHOUT_ITERATIONS
+        self.n_iter_ = np.array(solution.iterations or [1] * k) if counted else None
+        self.solver_ = solution.solver
+        self._store(solution, problem.design.X, y, flat=k == 1)
+        return self
+
+    def _check_parameters(self) -> float | None:
+        """Return the tolerance, or None for the default rule."""
+        check_flags(self, "fit_intercept", "copy_X", "positive")
+        check_option(self, "solver", self.solver, _SOLVERS)
+        if self.positive and self.solver == "bfgs":
+            raise ValueError(
+                "solver='bfgs' does not support positive fitting. Use 'auto' or 'lbfgs'."
+            )
+        if self.max_iter is not None:
+            check_integer(self, "max_iter", self.max_iter)
+        if self.random_state is not None and not isinstance(self.random_state, int):
+            check_random_state(self.random_state)
+        if isinstance(self.tol, str) and self.tol == "auto":
+            return None
+        return check_real(self, "tol", self.tol) or None
+
+    def _alpha_for(self, n_targets: int) -> float | Floats:
+        if isinstance(self.alpha, float | int):
+            return check_real(self, "alpha", self.alpha)
+        alphas = check_alphas(self, "alpha", self.alpha)
+        if len(alphas) not in (1, n_targets):
+            raise ValueError(
+                "Number of targets and number of penalties do not correspond: "
+                f"{len(alphas)} != {n_targets}"
+            )
+        return float(alphas[0]) if len(alphas) == 1 else alphas
+
+
+def check_alphas(owner: object, name: str, value: Any) -> Floats:
+    """Return one or more finite, non-negative penalties as a new vector."""
+    alphas = np.array(value, ndmin=1)
+    if not (
+        alphas.dtype.kind in "iuf"
+        and alphas.ndim == 1
+        and len(alphas)
+        and ((alphas >= 0) & (alphas < np.inf)).all()
+    ):
+        reject(owner, name, value, "a float in the range [0.0, inf) or an array-like of them")
+    return alphas.astype(np.float64)
+
+
+def ridge_path(
+    X: Any, y: Any, alphas: Any, *, fit_intercept: bool = True, sample_weight: Any = None
+) -> tuple[Floats, Floats, Floats]:
+    """The solutions of `Ridge` for many penalties, from one factorisation.
+
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,) or (n_samples, n_targets)
+    alphas : array-like of shape (n_alphas,)
+        Non-negative penalties, in any order.
+    fit_intercept : bool, default=True
+        Whether to fit an unpenalised intercept.
+    sample_weight : float or array-like of shape (n_samples,), default=None
+
+    Returns
+    -------
+    alphas : ndarray of shape (n_alphas,)
+        The penalties, in the order given.
+    coefs : ndarray of shape (n_features, n_alphas) or (n_targets, n_features, n_alphas)
+    intercepts : ndarray of shape (n_alphas,) or (n_targets, n_alphas)
+
+    Examples
+    --------
+    >>> from fastreg import ridge_path
+    >>> ridge_path([[0], [1], [2]], [1, 3, 5], [0, 2, 6])[1]
+    array([[2. , 1. , 0.5]])
+    """
+    alphas = check_alphas("ridge_path", "alphas", alphas)
+    if not isinstance(fit_intercept, bool | np.bool_):
+        reject("ridge_path", "fit_intercept", fit_intercept, "True or False")
+    X, y, weights = check_fit_inputs(None, X, y, sample_weight, sparse=True, multi_output=True)
+    problem = Problem(make_design(X, None, weights), y.reshape(len(y), -1), bool(fit_intercept))
+    coefs, intercepts = find_spectrum(problem, alphas.min()).path(alphas)
+    coefs, intercepts = np.moveaxis(coefs, 0, -1), intercepts.T
+    return (alphas, coefs[0], intercepts[0]) if y.ndim == 1 else (alphas, coefs, intercepts)

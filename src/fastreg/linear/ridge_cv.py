@@ -1,0 +1,260 @@
+"""Ridge regression with its penalty chosen by cross-validation."""
+
+import warnings
+from inspect import signature
+from typing import Any, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+
+from fastreg._core.arrays import Floats, Indices
+from fastreg._core.inputs import require_finite
+from fastreg._core.parameters import check_flags, check_option, reject
+from fastreg.linear.design import make_design
+from fastreg.linear.folds import split_rows, splitter_router
+from fastreg.linear.ridge import Ridge, check_alphas
+from fastreg.linear.squares.estimator import SquaredLossModel
+from fastreg.linear.squares.k_fold import Fits, FoldFits
+from fastreg.linear.squares.leave_one_out import LeaveOneOut, alpha_batches
+from fastreg.linear.squares.problem import Problem, Solution
+from fastreg.linear.squares.spectrum import find_spectrum, take_rows
+
+
+class RidgeCV(SquaredLossModel):
+    """`Ridge` at the penalty with the best cross-validated score.
+
+    A drop-in for :class:`sklearn.linear_model.RidgeCV`. All penalties share one singular value
+    decomposition for each training set, and leave-one-out needs only that of all rows. The
+    scores are exact, whatever the units of the columns. The first of equal scores wins.
+
+    Parameters
+    ----------
+    alphas : array-like of shape (n_alphas,), default=(0.1, 1.0, 10.0)
+        The penalties to try: positive, or also zero if `cv` is given.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    scoring : str or callable, default=None
+        A scikit-learn scorer. By default the negative mean squared error for leave-one-out, and
+        R^2 with `cv`.
+    cv : int, splitter or iterable, default=None
+        None is leave-one-out, and a number that many consecutive folds.
+    gcv_mode : {"auto", "svd", "eigen"}, default=None
+        Has no effect: the decomposition is chosen by the shape and conditioning of X.
+    store_cv_results : bool, default=False
+        Whether to keep `cv_results_`. Only for leave-one-out.
+    alpha_per_target : bool, default=False
+        Whether each target gets its own penalty. Only for leave-one-out.
+
+    Attributes
+    ----------
+    alpha_, best_score_ : float or ndarray of shape (n_targets,)
+        The chosen penalty and its score.
+    cv_results_ : ndarray of shape (n_samples, n_alphas) or (n_samples, n_targets, n_alphas)
+        The weighted squared leave-one-out errors, or with `scoring` the predictions.
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or ndarray of shape (n_targets,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Present if X had column names that are all strings.
+
+    Examples
+    --------
+    >>> from fastreg import RidgeCV
+    >>> RidgeCV().fit([[0], [1], [2], [3]], [1, 3, 5, 7]).alpha_
+    0.1
+    """
+
+    __module__ = "fastreg"
+
+    def __init__(
+        self,
+        alphas: Any = (0.1, 1.0, 10.0),
+        *,
+        fit_intercept: bool = True,
+        scoring: Any = None,
+        cv: Any = None,
+        gcv_mode: str | None = None,
+        store_cv_results: bool = False,
+        alpha_per_target: bool = False,
+    ) -> None:
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.scoring = scoring
+        self.cv = cv
+        self.gcv_mode = gcv_mode
+        self.store_cv_results = store_cv_results
+        self.alpha_per_target = alpha_per_target
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose the penalty, and fit all rows with it.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            Non-negative weights of the fits and the scores. A row of weight zero counts as absent.
+        **params
+            Metadata for the splitter and the scorer, such as ``groups``. Needs metadata routing.
+
+        Returns
+        -------
+        self
+        """
+        alphas = self._check_parameters()
+        problem, y = self._read(X, y, sample_weight)
+        k, weights = problem.Y.shape[1], problem.design.weights
+        score_params = self._score_params(weights, params)
+        if self.cv is None:
+            fits, scores = self._leave_one_out(problem, y, alphas, score_params)
+        else:
+            folds = FoldFits(problem, split_rows(self, X, y, params), alphas.min())
+            if self.scoring is None:
+                scores = folds.mean_r_squared(alphas)
+            else:
+                scores = self._score_folds(folds, X, y, alphas, score_params)
+            fits = folds.whole()
+        if np.isnan(scores).all(axis=0).any():
+            raise ValueError("The score is NaN for every alpha, so none can be chosen.")
+        best = np.nanargmax(scores, axis=0)
+        if scores.ndim == 2:
+            self.alpha_, self.best_score_ = alphas[best], scores[best, np.arange(k)]
+        else:
+            self.alpha_, self.best_score_ = float(alphas[best]), float(scores[best])
+        self._store(fits.solve(np.full(k, self.alpha_)), problem.design.X, y, flat=k == 1)
+        return self
+
+    def _check_parameters(self) -> Floats:
+        check_flags(self, "fit_intercept", "store_cv_results", "alpha_per_target")
+        check_option(self, "gcv_mode", self.gcv_mode, (None, "auto", "svd", "eigen"))
+        scoring = self.scoring
+        named = isinstance(scoring, str) and scoring in get_scorer_names()
+        if not (scoring is None or named or callable(scoring)):
+            reject(self, "scoring", scoring, "None, the name of a scorer or a callable")
+        for name in ("store_cv_results", "alpha_per_target"):
+            if self.cv is not None and getattr(self, name):
+                raise ValueError(f"cv!=None and {name}=True are incompatible")
+        alphas = check_alphas(self, "alphas", self.alphas)
+        if self.cv is None and not alphas.all():
+            raise ValueError(f"alphas[{alphas.argmin()}] == 0.0, must be > 0.0 for leave-one-out.")
+        return alphas
+
+    def _score_params(self, weights: Floats | None, params: dict[str, Any]) -> dict[str, Any]:
+        weighted = {} if weights is None else {"sample_weight": weights}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params, **weighted)
+            return dict(routed.get("scorer", {}).get("score", {}))
+        if params:
+            raise ValueError(
+                f"Passing {sorted(params)} to RidgeCV.fit is only supported if "
+                "enable_metadata_routing=True, which you can set using `sklearn.set_config`."
+            )
+        if weighted and self.scoring is not None and not _takes_weights(get_scorer(self.scoring)):
+            message = "The scorer does not support sample_weight, so the scores are unweighted."
+            warnings.warn(message, UserWarning, stacklevel=3)
+            return {}
+        return weighted
+
+    def _leave_one_out(
+        self, problem: Problem, y: Floats, alphas: Floats, score_params: dict[str, Any]
+    ) -> tuple[Fits, Floats]:
+        """The fits, and the scores with a row for each penalty and maybe a column per target."""
+        present, kept = _without_absent_rows(problem)
+        if len(kept.Y) < 2:
+            raise ValueError("Leave-one-out needs at least 2 rows with weight; got 1 sample.")
+        spectrum = find_spectrum(kept, alphas.min())
+        left_out, (n, k) = LeaveOneOut(kept, spectrum), problem.Y.shape
+        per_target = self.alpha_per_target and k > 1
+        vars(self).pop("cv_results_", None)
+        if self.scoring is None and not self.store_cv_results:
+            scores = -left_out.squared_errors(alphas) / len(kept.Y)
+            return spectrum, scores if per_target else scores.mean(axis=1)
+
+        scorer = None if self.scoring is None else check_scoring(self, self.scoring)
+        roots, X = kept.design.root_weights, problem.design.X
+        stored = np.empty((n, k, len(alphas)), X.dtype) if self.store_cv_results else None
+        each_score = []
+        for number, errors in enumerate(left_out.errors(alphas)):
+            results = np.zeros((n, k))
+            if scorer is None:
+                results[present] = errors**2
+                each_score.append(-results.sum(axis=0) / len(errors))
+            else:
+                results[present] = kept.Y - (errors if roots is None else errors / roots[:, None])
+                if len(errors) < n:
+                    coef, intercepts = spectrum.path(alphas[[number]])
+                    results[~present] = X[~present] @ coef[0].T + intercepts[0]
+                pairs = (
+                    zip(results.T, y.T, strict=True)
+                    if per_target
+                    else [(results.reshape(y.shape), y)]
+                )
+                each_score.append([scorer(_Identity(), *pair, **score_params) for pair in pairs])
+            if stored is not None:
+                stored[:, :, number] = results
+        if stored is not None:
+            self.cv_results_ = stored.reshape(*y.shape, -1)
+        scores = np.array(each_score)
+        return spectrum, scores if per_target else scores.mean(axis=1)
+
+    def _score_folds(
+        self, folds: FoldFits, X: Any, y: Floats, alphas: Floats, score_params: dict[str, Any]
+    ) -> Floats:
+        """The mean over the folds of the user's scorer, which gets a fitted `Ridge`."""
+        scorer, design = check_scoring(self, self.scoring), folds.problem.design
+        k, is_frame = folds.problem.Y.shape[1], hasattr(self, "feature_names_in_")
+        names = {key: value for key, value in vars(self).items() if key.endswith("_in_")}
+
+        def score(fits: Fits, test: Indices) -> Floats:
+            rows = _safe_indexing(X, test) if is_frame else take_rows(design.X, test)
+            params = {key: _for_rows(value, test, len(y)) for key, value in score_params.items()}
+            scores = []
+            for batch in alpha_batches(len(alphas), k * design.n_features):
+                for alpha, *fit in zip(alphas[batch], *fits.path(alphas[batch]), strict=True):
+                    model = Ridge(alpha, fit_intercept=self.fit_intercept)
+                    vars(model).update(names)
+                    model._store(Solution(*fit), design.X, y, flat=k == 1)
+                    scores.append(scorer(model, rows, y[test], **params))
+            return np.array(scores)
+
+        return np.mean(folds.map(score, threaded=False), axis=0)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Route the extra arguments of `fit` to the splitter and the scorer."""
+        router = splitter_router(self).add_self_request(self)
+        if self.scoring is None:
+            return router
+        mapping = MethodMapping().add(caller="fit", callee="score")
+        return router.add(scorer=get_scorer(self.scoring), method_mapping=mapping)
+
+
+class _Identity(RegressorMixin, BaseEstimator):
+    """Lets a scorer judge predictions that are already made."""
+
+    def predict(self, predictions: Floats) -> Floats:
+        return predictions
+
+
+def _takes_weights(scorer: Any) -> bool:
+    if hasattr(scorer, "get_metadata_routing"):  # made by make_scorer, whose metric decides
+        return "sample_weight" in scorer.get_metadata_routing().score.requests
+    return "sample_weight" in signature(scorer).parameters
+
+
+def _for_rows(metadata: Any, rows: Indices, n_samples: int) -> Any:
+    per_row = np.ndim(metadata) > 0 and len(metadata) == n_samples
+    return _safe_indexing(metadata, rows) if per_row else metadata
+
+
+def _without_absent_rows(problem: Problem) -> tuple[np.ndarray, Problem]:
+    design = problem.design
+    if design.weights is None or design.weights.all():
+        return np.ones(design.n_samples, bool), problem
+    require_finite(X=design.X, y=problem.Y)
+    present = design.weights > 0
+    design = make_design(design.X[present], None, design.weights[present])
+    return present, Problem(design, problem.Y[present], problem.centred)

@@ -1,0 +1,130 @@
+"""Ridge solutions for every penalty on each training set of a splitter."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastreg._core.arrays import Floats, Indices
+from fastreg._core.threads import parallel_map
+from fastreg.linear.design import SparseDesign, make_design
+from fastreg.linear.folds import Fold, held_out_summaries
+from fastreg.linear.squares.leave_one_out import alpha_batches
+from fastreg.linear.squares.problem import Problem, Solution, centre, multiply
+from fastreg.linear.squares.solve import solve
+from fastreg.linear.squares.spectrum import find_spectrum, take_rows
+from fastreg.linear.squares.tall import summary_holds_targets
+from fastreg.linear.squares.wide import inner_products
+
+# For sparse X, the side of a square whose eigenvectors cost more than iterating for each penalty.
+_LARGEST_DECOMPOSED = 3000
+# The most values in the summaries of all folds; beyond it each is made when it is needed.
+_SUMMARY_ELEMENTS = 1 << 26
+
+
+class Fits(Protocol):
+    """The methods of a `Spectrum` that cross-validation uses."""
+
+    def path(self, alphas: Floats) -> tuple[Floats, Floats]: ...
+    def predict(self, rows: Indices, alphas: Floats) -> Floats: ...
+    def solve(self, alphas: Floats) -> Solution: ...
+
+
+class _SeparateFits:
+    """A solve for each penalty, where a spectrum would be too large."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+    def path(self, alphas: Floats) -> tuple[Floats, Floats]:
+        solutions = [solve(self.problem, alpha) for alpha in alphas.tolist()]
+        return np.array([s.coef for s in solutions]), np.array([s.intercept for s in solutions])
+
+    def predict(self, rows: Indices, alphas: Floats) -> Floats:
+        coef, intercepts = self.path(alphas)
+        design = make_design(take_rows(self.problem.design.X, rows))
+        predictions = multiply(design, coef.reshape(-1, design.n_features))
+        return predictions.reshape(len(rows), *intercepts.shape) + intercepts
+
+    def solve(self, alphas: Floats) -> Solution:
+        return solve(self.problem, alphas)
+
+
+class FoldFits:
+    """Reads X once for all folds: by their summaries if it is tall, its row products if wide."""
+
+    def __init__(self, problem: Problem, folds: list[Fold], lowest_alpha: float) -> None:
+        self.problem, self.lowest_alpha = problem, lowest_alpha
+        design, n = problem.design, problem.design.n_samples
+        self.weights = np.ones(n) if design.weights is None else design.weights
+        # Rows of weight zero are absent, and so is a fold that has no others to fit or to test.
+        self.numbers = [
+            number
+            for number, fold in enumerate(folds)
+            if all(self.weights[rows].any() for rows in fold)
+        ]
+        if not self.numbers:
+            raise ValueError("No fold has rows of positive weight both to fit and to test.")
+        self.folds = folds
+        self.separate = (
+            isinstance(design, SparseDesign) and min(n, design.n_features) > _LARGEST_DECOMPOSED
+        )
+        self.products = self.summary = None
+        self.summaries: list[Any] = [None] * len(folds)
+        if self.separate:
+            return
+        if problem.is_wide:
+            self.products = inner_products(centre(problem).design)
+        elif (
+            summary_holds_targets(problem) and len(folds) * design.n_features**2 < _SUMMARY_ELEMENTS
+        ):
+            pairs, self.summary = held_out_summaries(design, problem.Y, folds)
+            self.summaries = [train for train, _ in pairs]
+
+    def map(self, function: Callable[[Fits, Indices], Floats], *, threaded: bool) -> list[Floats]:
+        """``function(fits on the training rows, test rows)`` for each fold."""
+
+        def task(number: int) -> Floats:
+            train, test = self.folds[number]
+            weights = self.weights * np.bincount(train, minlength=len(self.weights))
+            return function(
+                self._fits(self.problem.reweighted(weights), self.summaries[number]), test
+            )
+
+        return parallel_map(task, self.numbers) if threaded else list(map(task, self.numbers))
+
+    def whole(self) -> Fits:
+        """The fits on all rows."""
+        return self._fits(self.problem, self.summary)
+
+    def _fits(self, problem: Problem, summary: Any) -> Fits:
+        if self.separate:
+            return _SeparateFits(problem)
+        return find_spectrum(problem, self.lowest_alpha, summary=summary, products=self.products)
+
+    def mean_r_squared(self, alphas: Floats) -> Floats:
+        """For each penalty, the weighted R^2 on the test rows, averaged over targets and folds.
+
+        R^2 is undefined on one row, so if any fold has no more, all test rows are scored together.
+        """
+        Y, weights = self.problem.Y, self.weights
+
+        def squared_errors(fits: Fits, test: Indices) -> Floats:
+            batches = alpha_batches(
+                len(alphas), max(len(test), self.problem.design.n_features) * Y.shape[1]
+            )
+            errors = (fits.predict(test, alphas[batch]) - Y[test, None] for batch in batches)
+            return np.vstack([np.einsum("i,imk->mk", weights[test], e * e) for e in errors])
+
+        def r_squared(squares: Floats, test: Indices) -> Floats:
+            shifted = Y[test] - Y[test[weights[test].argmax()]]
+            deviations = shifted - np.average(shifted, axis=0, weights=weights[test])
+            total = weights[test] @ deviations**2
+            # As in scikit-learn, a constant target scores one if it is met, and otherwise zero.
+            return np.where(total, 1 - squares / np.where(total, total, 1), squares == 0).mean(1)
+
+        squares = self.map(squared_errors, threaded=True)
+        tests = [self.folds[number][1] for number in self.numbers]
+        if any(np.count_nonzero(weights[test]) < 2 for test in tests):
+            return r_squared(np.sum(squares, axis=0), np.concatenate(tests))
+        return np.mean(list(map(r_squared, squares, tests)), axis=0)

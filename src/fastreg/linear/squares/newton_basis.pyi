@@ -1,0 +1,14 @@
+from fastreg._core.arrays import Floats
+from fastreg.linear.design import Design
+
+def choose_nodes(x: Floats, root_weights: Floats | None, degree: int) -> tuple[Floats, Floats]: ...
+
+class NewtonDesign(Design):
+    def __init__(
+        self,
+        x: Floats,
+        nodes: Floats,
+        scales: Floats,
+        center: Floats | None = None,
+        weights: Floats | None = None,
+    ) -> None: ...

@@ -1,0 +1,125 @@
+"""Polynomials in Newton's form on Leja points of the data, as a design that is never stored.
+
+Column k is the product of (x - nodes[j]) * scales[j] for j up to k. Each node is the x at which
+the column before it is largest, which is Gaussian elimination with pivoting on the matrix of
+powers. So the columns stay well apart however x is spread, and each value is accurate to its
+last digits however far x is from zero.
+"""
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs, frexp, ldexp
+
+from fastreg.linear.design cimport Design
+
+import numpy as np
+
+from fastreg._core.threads import check_interrupt
+
+cdef enum:
+    BLOCK = 128
+
+
+def choose_nodes(const double[::1] x, root_weights, int degree):
+    """The nodes and scales of up to `degree` columns, and the next node.
+
+    There are fewer columns if x has no more than `degree` distinct values with weight.
+    """
+    heights = np.ones(len(x)) if root_weights is None else root_weights / root_weights.max()
+    cdef double[::1] column = heights
+    cdef Py_ssize_t i, pivot = 0 if root_weights is None else heights.argmax()
+    cdef double node, largest, scale = 1
+    cdef int exponent
+    nodes, scales = [x[pivot]], []
+    while len(scales) < degree:
+        node, largest = x[pivot], 0
+        with nogil:
+            for i in range(x.shape[0]):
+                column[i] *= scale * fabs(x[i] - node)
+                if column[i] > largest:
+                    largest, pivot = column[i], i
+        check_interrupt()
+        if any([fabs(x[pivot] - node) <= 2 * DBL_EPSILON * fabs(node) for node in nodes]):
+            break
+        frexp(largest, &exponent)
+        scale = ldexp(1, -max(exponent, -1000))  # a power of two, which adds no rounding
+        nodes.append(x[pivot])
+        scales.append(scale)
+    return np.array(nodes), np.array(scales)
+
+
+cdef class NewtonDesign(Design):
+    """Offers row blocks and products with vectors."""
+
+    cdef object arguments
+    cdef const double[::1] x, nodes, scales
+
+    def __init__(self, x, nodes, scales, center=None, weights=None):
+        self.arguments = self.x, self.nodes, self.scales = x, nodes, scales
+        assert len(nodes) >= len(scales)
+        shaped = np.broadcast_to(x[:, None], (len(x), len(scales)))
+        Design.__init__(self, shaped, center, weights, None)
+
+    def variant(self, center, weights):
+        return NewtonDesign(*self.arguments, center, weights)
+
+    cdef inline void advance(
+        self, Py_ssize_t k, Py_ssize_t start, Py_ssize_t count, double* column
+    ) noexcept nogil:
+        """Turn `count` rows of column k - 1 into those of column k."""
+        cdef const double* x = &self.x[start]
+        cdef double node = self.nodes[k], scale = self.scales[k]
+        cdef Py_ssize_t i
+        if k == 0:
+            for i in range(count):
+                column[i] = 1
+        for i in range(count):
+            column[i] *= (x[i] - node) * scale
+
+    cdef void pack_rows(
+        self, Py_ssize_t start, Py_ssize_t stop, double* out,
+        Py_ssize_t row_step, Py_ssize_t col_step,
+    ) noexcept nogil:
+        cdef double[BLOCK] column
+        cdef Py_ssize_t i, k, count
+        cdef double center
+        while start < stop:
+            count = min(<Py_ssize_t>BLOCK, stop - start)
+            for k in range(self.n_features):
+                self.advance(k, start, count, column)
+                center = self.center_data[k]
+                for i in range(count):
+                    out[i * row_step + k * col_step] = (column[i] - center) * (
+                        self.row_scale[start + i] if self.row_scale else 1
+                    )
+            start += count
+            out += count * row_step
+
+    cdef int multiply(self, const double* w, double* out) except -1 nogil:
+        cdef double[BLOCK] column
+        cdef Py_ssize_t i, k, count, start = 0
+        cdef double center, factor
+        while start < self.n_samples:
+            count = min(<Py_ssize_t>BLOCK, self.n_samples - start)
+            for i in range(count):
+                out[start + i] = 0
+            for k in range(self.n_features):
+                self.advance(k, start, count, column)
+                center, factor = self.center_data[k], w[k]
+                for i in range(count):
+                    out[start + i] += (column[i] - center) * factor
+            start += count
+        return 0
+
+    cdef int multiply_transposed(self, const double* r, double* out) except -1 nogil:
+        cdef double[BLOCK] column
+        cdef Py_ssize_t i, k, count, start = 0
+        for k in range(self.n_features):
+            out[k] = 0
+        while start < self.n_samples:
+            count = min(<Py_ssize_t>BLOCK, self.n_samples - start)
+            for k in range(self.n_features):
+                self.advance(k, start, count, column)
+                for i in range(count):
+                    out[k] += (column[i] - self.center_data[k]) * r[start + i]
+            start += count
+        return 0

@@ -1,0 +1,46 @@
+"""Least squares and ridge with no coefficient below zero."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from fastreg._core.arrays import Floats
+from fastreg.linear.design import SparseDesign
+from fastreg.linear.squares.problem import Problem, Solution, centre, group_by_alpha
+from fastreg.linear.squares.tall import reduce_tall
+
+# The active-set method adds one column at a time to a dense square of this side at most.
+_LARGEST_SQUARE = 2000
+
+
+def suits_active_set(problem: Problem, alphas: Floats) -> bool:
+    """Whether `solve_nonnegative` needs no more than a modest square, or a copy of a dense X."""
+    design = problem.design
+    return design.n_features <= _LARGEST_SQUARE or not (
+        isinstance(design, SparseDesign) or (problem.is_wide and alphas.any())
+    )
+
+
+def solve_nonnegative(problem: Problem, alphas: Floats) -> Solution:
+    """The exact solution, by an active-set method on the reduced problem."""
+    p, basis = problem.design.n_features, None
+    if problem.is_wide:
+        data = centre(problem)
+        matrix, targets = data.design.row_block(0, len(problem.Y)), data.targets.T
+        intercepts = data.intercepts
+    else:
+        reduction = reduce_tall(problem, 0.0, problem.epsilon(alphas.min()))
+        matrix, targets, basis = reduction.triangle, reduction.rotated, reduction.basis
+        intercepts = reduction.intercepts
+    if basis is not None:
+        matrix = matrix @ basis.T
+    coef = np.zeros((len(alphas), p))
+    for alpha, chosen in group_by_alpha(alphas):
+        stacked = np.vstack([matrix, np.sqrt(alpha) * np.eye(p)]) if alpha else matrix
+        norms = np.hypot.reduce(stacked, axis=0, initial=0)
+        varying = np.flatnonzero(norms)
+        scaled = stacked[:, varying] / norms[varying]
+        for t in chosen if len(varying) else ():
+            unit = np.abs(targets[t]).max() or 1.0
+            target = np.append(targets[t] / unit, np.zeros(len(stacked) - len(matrix)))
+            coef[t, varying] = nnls(scaled, target, maxiter=30 * p)[0] * unit / norms[varying]
+    return Solution(coef, intercepts(coef), solver="nnls")

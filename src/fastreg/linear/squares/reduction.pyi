@@ -1,0 +1,45 @@
+from typing import Any
+
+from fastreg._core.arrays import Floats
+from fastreg.linear.row_summary import RowSummary
+
+MAX_AMPLIFICATION: float
+SMALLEST_SQUARE: float
+
+class Reduction:
+    weight: float
+    centred: bool
+    location: tuple[Floats, Floats]
+    origin: Floats
+    offset: Floats
+    basis: Floats | None
+    triangle: Floats
+    rotated: Floats
+    total_squares: Floats
+    alpha: float
+    noise: float
+    def __init__(
+        self,
+        weight: float,
+        centred: bool,
+        location: tuple[Floats, Floats],
+        basis: Floats | None,
+        triangle: Floats,
+        rotated: Floats,
+        total_squares: Floats,
+        alpha: float,
+        noise: float,
+    ) -> None: ...
+    @property
+    def n_features(self) -> int: ...
+    def replace(self, **changes: Any) -> Reduction: ...
+    def rotate(self, gradient: Floats) -> Floats: ...
+    def intercepts(self, coef: Floats) -> Floats: ...
+    def solve(self) -> tuple[Floats, Floats]: ...
+    def correct(
+        self, coef: Floats, intercept: Floats, gradient: Floats, moments: Floats
+    ) -> Floats: ...
+
+def reduce_products(
+    summary: RowSummary, p: int, centred: bool, alpha: float, epsilon: float
+) -> Reduction | None: ...

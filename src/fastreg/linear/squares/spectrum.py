@@ -1,0 +1,197 @@
+"""Singular value decompositions, from which ridge solutions follow for any number of penalties."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+from scipy.linalg.lapack import dgejsv
+
+from fastreg._core.arrays import Floats, Indices
+from fastreg._core.threads import SingleThreadedBlas
+from fastreg.linear.design import make_design
+from fastreg.linear.row_summary import RowSummary
+from fastreg.linear.squares.problem import EPSILON, Centred, Problem, Solution, centre, multiply
+from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, SMALLEST_SQUARE, Reduction
+from fastreg.linear.squares.refinement import solve_each
+from fastreg.linear.squares.tall import reduce_tall
+from fastreg.linear.squares.wide import DualSystem, affords_dense_copy, inner_products, reduce_wide
+
+# A decomposition may lose this factor of accuracy in its smallest values.
+_ACCEPTABLE_SPREAD = 1e6
+
+
+class Spectrum(ABC):
+    """The centred, weighted design as U S V'. Each column of U is shrunk by s^2 / (s^2 + alpha)."""
+
+    squares: Floats  # s^2
+    projections: Floats  # U'y, a row for each target
+    noise: float  # the error of U
+    # Whether U spans all that centring leaves, so that only the penalty causes residuals.
+    complete: bool
+
+    @abstractmethod
+    def left_vectors(self, start: int, stop: int) -> Floats:
+        """Rows start:stop of U, in a new array."""
+
+    @abstractmethod
+    def path(self, alphas: Floats) -> tuple[Floats, Floats]:
+        """Coefficients (alphas, targets, features) and intercepts (alphas, targets)."""
+
+    @abstractmethod
+    def predict(self, rows: Indices, alphas: Floats) -> Floats:
+        """Predictions (rows, alphas, targets) for rows of the problem, which need no weight."""
+
+    @abstractmethod
+    def solve(self, alphas: Floats) -> Solution:
+        """The solution with a penalty for each target."""
+
+    def _filtered(self, alphas: Floats) -> Floats:
+        """U'y / (s^2 + alpha), of shape (alphas, targets, rank)."""
+        return self.projections / (self.squares + alphas[:, None, None])
+
+
+class PrimalSpectrum(Spectrum):
+    """From an unpenalised reduction: V is held, and U = A V / s is made a block at a time."""
+
+    def __init__(self, problem: Problem, reduction: Reduction) -> None:
+        self.problem, self.reduction = problem, reduction
+        design, p = problem.design, reduction.n_features
+        with _blas_threads_for(len(reduction.triangle)):
+            self.values, left, right = _decompose(reduction.triangle)
+            self.projections = reduction.rotated @ left
+            self.right = right if reduction.basis is None else reduction.basis @ right
+        self.squares, self.noise = self.values**2, reduction.noise
+        rows = design.n_samples if design.weights is None else np.count_nonzero(design.weights)
+        self.complete = len(self.values) == rows - problem.centred
+        self.design = design.variant(reduction.origin[:p], design.weights)
+
+    def left_vectors(self, start: int, stop: int) -> Floats:
+        block, offset = self.design.row_block(start, stop), self.reduction.offset[: len(self.right)]
+        roots = self.design.root_weights
+        block -= offset if roots is None else np.outer(roots[start:stop], offset)
+        left = block @ self.right
+        left *= 1 / self.values
+        return left
+
+    def path(self, alphas: Floats) -> tuple[Floats, Floats]:
+        filtered = self.projections / (self.values + alphas[:, None, None] / self.values)
+        coef = np.tensordot(filtered, self.right, (2, 1))
+        return coef, np.array([self.reduction.intercepts(w) for w in coef])
+
+    def predict(self, rows: Indices, alphas: Floats) -> Floats:
+        coef, reduction, p = self.path(alphas)[0], self.reduction, len(self.right)
+        design = make_design(take_rows(self.design.X, rows), self.design.center)
+        predictions = multiply(design, coef.reshape(-1, p)).reshape(len(rows), *coef.shape[:2])
+        predictions += reduction.origin[p:] + (reduction.offset[p:] - coef @ reduction.offset[:p])
+        return predictions
+
+    def solve(self, alphas: Floats) -> Solution:
+        with _blas_threads_for(len(self.values)):
+            return solve_each(self.problem, self.reduction, alphas)
+
+
+class DualSpectrum(Spectrum):
+    """From the eigenvectors U of AA'. `products` may be about any point."""
+
+    def __init__(self, problem: Problem, data: Centred, products: Floats) -> None:
+        self.data, self.products, self.centred = data, products, problem.centred
+        self.system = DualSystem.of(products, problem.design.weights, problem.centred)
+        with _blas_threads_for(len(self.system.rows)):
+            # The constant vector gets the one negative eigenvalue, and is dropped.
+            squares, left = np.linalg.eigh(self.system.completed(-1))
+        self.squares = np.maximum(squares[self.centred :], 0)
+        self.left = left[:, self.centred :]
+        self.projections = data.targets[self.system.rows].T @ self.left
+        self.noise, self.complete = EPSILON, True
+
+    def resolves(self, alpha: float) -> bool:
+        """Whether the eigenvalues are accurate enough for penalties down to `alpha`."""
+        lowest, highest = self.squares.min(initial=np.inf), self.squares.max(initial=0)
+        return bool(lowest + alpha > max(highest / MAX_AMPLIFICATION, SMALLEST_SQUARE))
+
+    def left_vectors(self, start: int, stop: int) -> Floats:
+        return self.left[start:stop].copy()
+
+    def _duals(self, filtered: Floats) -> Floats:
+        return self.left @ filtered.reshape(np.prod(filtered.shape[:-1]), -1).T
+
+    def path(self, alphas: Floats) -> tuple[Floats, Floats]:
+        coef = self.system.lift(self.data.design, self._duals(self._filtered(alphas)))
+        coef = coef.reshape(len(alphas), len(self.projections), -1)
+        return coef, self.data.intercepts(coef)
+
+    def predict(self, rows: Indices, alphas: Floats) -> Floats:
+        system, p = self.system, self.data.design.n_features
+        across = self.products[np.ix_(rows, system.rows)]
+        across -= system.constant**2 @ self.products[np.ix_(system.rows, system.rows)]
+        predictions = (across * system.root_weights) @ self._duals(self._filtered(alphas))
+        mean = self.data.origin[p:] + self.data.offset[p:]
+        return predictions.reshape(len(rows), len(alphas), -1) + mean
+
+    def solve(self, alphas: Floats) -> Solution:
+        duals = self._duals(self.projections / (self.squares + alphas[:, None]))
+        coef = self.system.lift(self.data.design, duals)
+        return Solution(coef, self.data.intercepts(coef))
+
+
+def find_spectrum(
+    problem: Problem,
+    lowest_alpha: float,
+    *,
+    summary: RowSummary | None = None,
+    products: Floats | None = None,
+) -> Spectrum:
+    """A spectrum accurate for penalties down to `lowest_alpha`.
+
+    A tall problem's `summary`, or a wide one's row `products`, spares a pass over X.
+    """
+    epsilon = problem.epsilon(lowest_alpha)
+    if not problem.is_wide:
+        return PrimalSpectrum(problem, reduce_tall(problem, 0.0, epsilon, summary))
+    data = centre(problem)
+    dual = DualSpectrum(
+        problem, data, inner_products(data.design) if products is None else products
+    )
+    if dual.resolves(lowest_alpha) and epsilon == EPSILON:
+        return dual
+    if affords_dense_copy(problem.design):
+        return PrimalSpectrum(problem, reduce_wide(problem, data, epsilon))
+    if dual.resolves(lowest_alpha):
+        return dual
+    raise ValueError(
+        f"alpha={lowest_alpha:g} is too small for this wide sparse X, whose rows are nearly "
+        f"dependent. Use alphas above {dual.squares.max() / MAX_AMPLIFICATION:.1e}, or bring the "
+        "columns to similar scales."
+    )
+
+
+def take_rows(X: np.ndarray, rows: Indices) -> np.ndarray:
+    """X[rows], without a copy if they are consecutive."""
+    return X[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else X[rows]
+
+
+def _blas_threads_for(size: int) -> AbstractContextManager[object]:
+    # Threads gain little on a small square, and then spin against those of the next pass.
+    return SingleThreadedBlas() if 32 < size <= 600 else nullcontext()
+
+
+def _decompose(triangle: Floats) -> tuple[Floats, Floats, Floats]:
+    """s, U and V of a nonsingular triangle, by the quickest method that resolves the smallest s."""
+    if len(triangle) == 0:
+        return np.zeros(0), triangle, triangle
+    diagonal = np.abs(triangle.diagonal())
+    spread = diagonal.max() / diagonal.min()  # the condition number is at least this
+    if spread < _ACCEPTABLE_SPREAD**0.5 and diagonal.min() > SMALLEST_SQUARE**0.5:
+        squares, right = np.linalg.eigh(triangle.T @ triangle)
+        if squares[0] * _ACCEPTABLE_SPREAD > squares[-1]:
+            values = np.sqrt(squares)
+            return values, triangle @ right / values, right
+    if spread < _ACCEPTABLE_SPREAD:
+        left, values, right_transposed = np.linalg.svd(triangle)
+        if values[-1] * _ACCEPTABLE_SPREAD > values[0]:
+            return values, left, right_transposed.T
+    # One-sided Jacobi is accurate however the columns are scaled (Demmel and Veselic, 1992).
+    values, left, right, scale, _, failed = dgejsv(triangle, joba=0, jobr=0, jobp=0)
+    if failed:
+        raise np.linalg.LinAlgError("The singular value decomposition did not converge.")
+    return values * (scale[0] / scale[1]), left, right

@@ -1,0 +1,164 @@
+"""Problems with more columns than rows: w = A'c, where (AA' + alpha I) c = y."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_solve, qr
+from scipy.linalg.lapack import dpocon, dpotrf
+
+from fastreg._core.arrays import Floats, Indices
+from fastreg._core.threads import parallel_map, row_blocks
+from fastreg.linear.design import DenseDesign, Design, SparseDesign
+from fastreg.linear.squares.problem import (
+    EPSILON,
+    Centred,
+    Problem,
+    Solution,
+    group_by_alpha,
+    multiply,
+    multiply_transposed,
+)
+from fastreg.linear.squares.products import row_products
+from fastreg.linear.squares.rank import arithmetic_error, column_rounding, count_independent
+from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, SMALLEST_SQUARE, Reduction
+from fastreg.linear.squares.refinement import ACCEPTABLE_NOISE
+from fastreg.linear.squares.tall import orthogonal_noise
+
+# A sparse X is made dense for an orthogonal factorisation only up to this many values.
+_LARGEST_DENSE_COPY = 1 << 26
+_TASK_COLUMNS = 1024
+_MAX_TASKS = 8
+
+
+def inner_products(design: Design) -> Floats:
+    """The inner products of the rows of X - center, without weights."""
+    if isinstance(design, SparseDesign):
+        stored, shift = design.storage.matrix, design.implicit_center
+        products, shifts = (stored @ stored.T).toarray(), stored @ shift - shift @ shift / 2
+        products -= shifts
+        products -= shifts[:, None]
+        return products
+    unweighted = design.variant(design.center, None)
+    assert isinstance(unweighted, DenseDesign)
+    n, p = design.n_samples, design.n_features
+    # Each task returns a square. With under four, BLAS's own threads share the work better.
+    count = min(p // max(4 * n, _TASK_COLUMNS), _MAX_TASKS) // 4 * 4 or 1
+    bands = row_blocks(p, -(-p // count))
+    upper = sum(parallel_map(lambda band: row_products(unweighted, *band), bands, design.n_jobs))
+    return upper + np.triu(upper, 1).T
+
+
+@dataclass(slots=True)
+class DualSystem:
+    """AA' for the `rows` that have weight."""
+
+    rows: Indices
+    root_weights: Floats
+    products: Floats
+    # The unit vector that centring takes out of the products, or zeros without an intercept.
+    constant: Floats
+
+    @classmethod
+    def of(cls, products: Floats, weights: Floats | None, centred: bool) -> "DualSystem":
+        """From the `inner_products` of the rows about any point."""
+        if weights is None:
+            rows, root_weights, products = (
+                np.arange(len(products)),
+                np.ones(len(products)),
+                +products,
+            )
+        else:
+            rows = np.flatnonzero(weights)
+            root_weights = np.sqrt(weights[rows])
+            products = products[np.ix_(rows, rows)] * np.outer(root_weights, root_weights)
+        constant = centred * root_weights / np.linalg.norm(root_weights)
+        along = products @ constant
+        removed = np.outer(along - constant * (constant @ along / 2), constant)
+        products -= removed
+        products -= removed.T
+        return cls(rows, root_weights, products, constant)
+
+    def completed(self, sign: int) -> Floats:
+        """The products with a typical eigenvalue of the given sign in place of centring's zero."""
+        typical = self.products.trace() / len(self.rows) or 1.0
+        return self.products + np.outer(sign * typical * self.constant, self.constant)
+
+    def lift(self, design: Design, duals: Floats) -> Floats:
+        """A'c for each column c of `duals`, one to a row."""
+        padded = np.zeros((design.n_samples, duals.shape[1]))
+        padded[self.rows] = duals - np.outer(self.constant, self.constant @ duals)
+        return multiply_transposed(design, padded)
+
+
+def solve_dual(
+    problem: Problem, data: Centred, products: Floats, alphas: Floats
+) -> Solution | None:
+    """Solve by Cholesky factors of AA' + alpha I, or return None if they could not be trusted."""
+    design, system = data.design, DualSystem.of(products, problem.design.weights, problem.centred)
+    coef = np.empty((len(alphas), design.n_features))
+    for alpha, chosen in group_by_alpha(alphas):
+        matrix = system.completed(+1)
+        matrix.flat[:: len(matrix) + 1] += alpha
+        largest = matrix.diagonal().max()
+        factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
+        lowest = 0.0 if failed else dpocon(factor, 1.0, "L")[0]
+        rounding = _rounding(data, problem.epsilon(alpha))
+        floor = max(largest / MAX_AMPLIFICATION, np.einsum("j,j", rounding, rounding))
+        if not lowest > floor or system.products.trace() + alpha < SMALLEST_SQUARE:
+            return None
+        targets = data.targets[np.ix_(system.rows, chosen)]
+        duals = cho_solve((factor, True), targets, check_finite=False)
+        w = system.lift(design, duals)
+        if EPSILON * largest / lowest > ACCEPTABLE_NOISE:
+            residuals = targets - multiply(design, w)[system.rows] - alpha * duals
+            w += system.lift(design, cho_solve((factor, True), residuals, check_finite=False))
+        coef[chosen] = w
+    if not np.isfinite(coef).all():
+        return None
+    root = None if alpha else factor - np.outer(system.constant, system.constant @ factor)
+    return Solution(coef, data.intercepts(coef), root=root)
+
+
+def _rounding(data: Centred, epsilon: float) -> Floats:
+    """The rounding of each column; none for one that is exactly constant."""
+    p = data.design.n_features
+    mean = data.origin[:p] * (data.norms > 0)
+    return column_rounding(data.norms, mean, data.weight, epsilon, arithmetic_error(p))
+
+
+def affords_dense_copy(design: Design) -> bool:
+    size = design.n_samples * design.n_features
+    return not isinstance(design, SparseDesign) or size <= max(_LARGEST_DENSE_COPY, design.X.nnz)
+
+
+def reduce_wide(problem: Problem, data: Centred, epsilon: float) -> Reduction:
+    """The unpenalised reduction by a QR factorisation of A', which copies X.
+
+    With the columns of X taken largest first, and its rows pivoted, each column is changed by
+    no more than its own rounding, whatever its units (Cox and Higham, 1998).
+    """
+    design, p = data.design, data.design.n_features
+    columns = design.row_block(0, design.n_samples)
+    root_weights = np.ones(len(columns)) if design.root_weights is None else design.root_weights
+    columns -= np.outer(root_weights, data.offset[:p])
+    sizes = np.abs(columns).max(axis=0)
+    norms = sizes * np.linalg.norm(columns / np.where(sizes, sizes, 1), axis=0)
+    rounding = column_rounding(norms, data.origin[:p], data.weight, epsilon, arithmetic_error(p))
+    order = np.argsort(-norms, kind="stable")
+    order = order[norms[order] > rounding[order]]
+    basis, triangle, rotated = np.zeros((p, 0)), np.zeros((0, 0)), data.targets[:0]
+    if len(order):
+        q, r, rows = qr(columns[:, order].T, overwrite_a=True, mode="economic", pivoting=True)
+        # A q = r', whose columns are a design of their own with this rounding.
+        rounding = rounding[order] @ np.abs(q)
+        factor = np.linalg.qr(np.hstack([r.T, data.targets[rows]]), mode="r")
+        most = min(len(r), np.count_nonzero(root_weights) - problem.centred)
+        rank = count_independent(factor[:most, :most] / rounding[:most])
+        basis = np.zeros((p, rank))
+        basis[order] = q[:, :rank]
+        triangle, rotated = np.ascontiguousarray(factor[:rank, :rank]), factor[:rank, len(r) :]
+    return Reduction(
+        data.weight, problem.centred, (data.origin, data.offset), basis, triangle,
+        np.ascontiguousarray(rotated.T), (data.targets**2).sum(axis=0), 0.0,
+        orthogonal_noise(triangle),
+    )  # fmt: skip

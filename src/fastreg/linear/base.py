@@ -9,7 +9,6 @@ from fastreg._core.estimator import Regressor
 from fastreg._core.inputs import check_predict_input, require_finite
 from fastreg.linear.prediction import predict_dense
 
-
 _SCALARS = (float, np.floating)
 
 

@@ -16,6 +16,9 @@ CERTIFIED_ERROR = 1e-8
 _GRADIENT_FLOOR = 1e-13
 # A share of a vector that lies in the null space of X is taken to be real above this.
 _NULL_SHARE = 1e-6
+# Both as multiples of the median column's sum of squares.
+_SMALL_COLUMN = 5.0
+_WEAK_PENALTY = 1e-3
 _TASK_VALUES = 1 << 18
 
 
@@ -55,11 +58,14 @@ class _NormalEquations:
         return daxpy(v, product, a=alpha)
 
     def solve(
-        self, gradient: Floats, alpha: float, tol: float | None, *, scaled: bool = True
+        self, gradient: Floats, alpha: float, tol: float | None, least_square: float = 0.0
     ) -> tuple[Floats, bool]:
-        """The solution, and whether its error is certified. Unless `scaled`, it is the shortest."""
+        """The solution, and whether its error is certified.
+
+        Columns are scaled to one norm, except that those below `least_square` share one scale.
+        """
         scales = 1 / (self.squares + alpha)
-        preconditioner = scales if scaled else self.varying.astype(np.float64)
+        preconditioner = 1 / (np.maximum(self.squares, least_square) + alpha)
         w, residual = np.zeros(len(gradient)), gradient * self.varying
         direction, work = preconditioner * residual, np.empty(len(gradient))
         product_size = ddot(residual, direction)
@@ -80,7 +86,7 @@ class _NormalEquations:
             np.multiply(preconditioner, residual, out=work)
             previous, product_size = product_size, ddot(residual, work)
             direction, work = daxpy(direction, work, a=product_size / previous), direction
-            size = product_size if scaled else ddot(residual, scales * residual)
+            size = ddot(residual, np.multiply(scales, residual, out=work))
         return w, False
 
     def null_part(self, v: Floats) -> Floats:
@@ -100,7 +106,7 @@ class _NormalEquations:
             if size <= _NULL_SHARE**3 * ddot(descent, w):
                 break
             direction, previous = projected + size / previous * direction, size
-            w = w - ddot(w, direction) / ddot(direction, direction) * direction
+            w = w - size / ddot(direction, direction) * direction
         return w
 
 
@@ -126,13 +132,16 @@ def _solve_target(
     system: _NormalEquations, w: Floats, y: Floats, alpha: float, tol: float | None, wide: bool
 ) -> None:
     design, unit = system.design, np.abs(y).max() or 1.0
-    # Scaling the columns leads out of the row space of X. A real penalty leads back, and so can
-    # `shorten` if the null space is small.
-    typical = np.median(system.squares[system.varying]) if system.varying.any() else 0.0
-    scaled = not wide or alpha > 1e-2 * typical
+    # Scaling the columns leads out of the row space of X. The null space of a tall X is small, and
+    # `shorten` leads back. That of a wide one lies mostly among its small columns, which are left
+    # unscaled, and all of them if the penalty is too weak to lead back.
+    least_square, squares = 0.0, system.squares[system.varying]
+    if wide and len(squares):
+        typical = np.median(squares)
+        least_square = _SMALL_COLUMN * typical if alpha > _WEAK_PENALTY * typical else squares.max()
     gradient = design.rmatvec(y / unit)
     try:
-        solution, certified = system.solve(gradient, alpha, tol, scaled=scaled)
+        solution, certified = system.solve(gradient, alpha, tol, least_square)
     except _OutOfIterations as stop:
         w[:] = unit * stop.args[0]
         raise

@@ -14,7 +14,7 @@ from fastreg._core.threads import parallel_map, row_blocks
 from fastreg.linear.design import Design
 from fastreg.linear.squares.problem import Problem, Solution
 from fastreg.linear.squares.rank import invert
-from fastreg.linear.squares.reduction import Reduction
+from fastreg.linear.squares.reduction import SMALLEST_SQUARE, Reduction
 from fastreg.linear.squares.refinement import residual_squares
 from fastreg.linear.squares.report import RegressionSummary
 
@@ -61,6 +61,8 @@ class Inference:
                 f"Inference needs more rows than parameters, but {self.n_samples} rows were "
                 "fitted exactly, which leaves no estimate of the noise."
             )
+        if ((self.total_squares < SMALLEST_SQUARE) & self.coef.any(axis=1)).any():
+            raise ValueError("y is too small for inference: its squares underflow. Rescale it.")
 
     @property
     def df_resid(self) -> int:

@@ -23,6 +23,8 @@ _MAX_TASKS = 64
 _TABLE_ELEMENTS = 1 << 23
 # 1 - h_ii must be this many times its error, or it is found another way.
 _SIGNIFICANCE = 1e6
+# Entries of the hat matrix within this many times the error of U are zero.
+_ROUNDING = 30
 
 
 def alpha_batches(count: int, values_each: int) -> list[slice]:
@@ -118,7 +120,9 @@ class LeaveOneOut:
             squares += (hat**2).sum(axis=1)
             products -= hat @ self._residuals(start, stop, left)
         leverages = (chosen**2).sum(axis=1) + self.constant[rows] ** 2
-        return chosen, squares / leverages, products / leverages[:, None]
+        # A row that alone determines a coefficient is fitted exactly; all else is rounding.
+        factors = (np.sqrt(squares) > _ROUNDING * self.spectrum.noise) / leverages
+        return chosen, squares * factors, products * factors[:, None]
 
 
 def _combine(parts: list[tuple[Floats, Indices]]) -> tuple[Floats, Indices]:

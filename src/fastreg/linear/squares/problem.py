@@ -101,11 +101,15 @@ def centre_targets(problem: Problem) -> tuple[Floats, Floats, Floats]:
     design, Y = problem.design, problem.Y
     origin = Y[_heaviest_row(design)].copy() if problem.centred else np.zeros(Y.shape[1])
     targets = Y - origin
-    offset = np.average(targets, axis=0, weights=design.weights) if problem.centred else origin
+    offset = mean_of_rows(targets, design.weights) if problem.centred else origin
     targets -= offset
     if design.root_weights is not None:
         targets *= design.root_weights[:, None]
     return origin, offset, targets
+
+
+def mean_of_rows(Y: Floats, weights: Floats | None) -> Floats:
+    return Y.sum(axis=0) / len(Y) if weights is None else weights @ Y / weights.sum()
 
 
 def _heaviest_row(design: Design) -> int:

@@ -79,6 +79,15 @@ cdef class Reduction:
     def n_features(self):
         return len(self.origin) - len(self.rotated)
 
+    def products_underflow(self):
+        """Whether the products of X with rounding-sized residuals are too small for doubles."""
+        cdef Py_ssize_t j, rank = len(self.triangle)
+        cdef const double* triangle = values(self.triangle)
+        cdef double smallest = 1
+        for j in range(rank):
+            smallest = min(smallest, fabs(triangle[j * rank + j]))
+        return smallest * sqrt(simd.max_abs(len(self.rotated), values(self.total_squares))) < 1e-280
+
     def rotate(self, gradient):
         """triangle'^-1 basis' g for each row g. Rows X'y give `rotated`."""
         cdef int count = len(gradient), rank = len(self.triangle), p = gradient.shape[1]

@@ -23,7 +23,8 @@ def solve_reduced(problem: Problem, reduction: Reduction) -> Solution:
     """The solution at the reduction's own penalty."""
     coef, intercept = reduction.solve()
     squares, noise = None, reduction.noise
-    if noise > ACCEPTABLE_NOISE or problem.design.n_features * problem.Y.size <= _SMALL:
+    worthwhile = noise > ACCEPTABLE_NOISE or problem.design.n_features * problem.Y.size <= _SMALL
+    if worthwhile and not reduction.products_underflow():
         residual_gradient = kernel("fastreg.linear.squares.residuals").residual_gradient
         # Each step multiplies the error by the noise.
         for _ in range(min(ceil(log(_REFINED_ERROR, min(noise, 0.1))) - 1, _MAX_STEPS)):

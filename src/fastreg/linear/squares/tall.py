@@ -9,7 +9,13 @@ from scipy.linalg.lapack import dpstrf, dtpqrt
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
 from fastreg.linear.row_summary import RowSummary, TriangularSummary, summarise, triangularise
-from fastreg.linear.squares.problem import EPSILON, Problem, centre_targets, multiply_transposed
+from fastreg.linear.squares.problem import (
+    EPSILON,
+    Problem,
+    centre_targets,
+    mean_of_rows,
+    multiply_transposed,
+)
 from fastreg.linear.squares.rank import (
     arithmetic_error,
     column_rounding,
@@ -163,7 +169,7 @@ def _add_targets(reduction: Reduction, problem: Problem) -> Reduction:
     if not np.isfinite(total_squares).all():
         reject_non_finite(y=problem.Y)
     if not problem.centred:
-        origin = np.average(problem.Y, axis=0, weights=design.weights)
+        origin = mean_of_rows(problem.Y, design.weights)
     return reduction.replace(
         location=tuple(map(np.append, reduction.location, (origin, offset))),
         rotated=reduction.rotate(multiply_transposed(design, targets)),

@@ -232,6 +232,26 @@ def test_non_finite_input_is_named(shape, layout, value, message):
         array.flat[2] = original
 
 
+def test_overflowing_coefficients_are_refused():
+    X, y = sample(9, 2)
+    with pytest.raises(ValueError, match="overflow"):
+        LinearRegression().fit(1e-200 * X, 1e150 * y)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(1, 1), (30, 1), (30, 11), (3000, 11)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_predict(layout, shape, dtype, simd_level):
+    X, y = sample(*shape)
+    model, X = LinearRegression().fit(X, y), X.astype(dtype)
+    model.coef_[0] = 0
+    expected = X @ model.coef_ + model.intercept_
+    assert_allclose(model.predict(LAYOUTS[layout](X)), expected, atol=1e-13)
+    X[-1, 0] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        model.predict(LAYOUTS[layout](X))
+
+
 def test_answer_does_not_depend_on_threads():
     X, y = sample(100_000, 12)
     fits = [LinearRegression(n_jobs=n_jobs).fit(X, y).coef_ for n_jobs in (1, 2)]

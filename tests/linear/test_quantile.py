@@ -63,6 +63,11 @@ def test_the_solution_is_a_vertex_with_exact_zeros():
     assert np.count_nonzero(np.abs(y - model.predict(X)) < 1e-12) == used + 1
 
 
+def test_a_vertex_through_whole_numbers_is_exact():
+    model = QuantileRegressor(alpha=0).fit([[0], [1], [2], [3], [4]], [1, 4, 500, 10, 13])
+    assert (model.intercept_, *model.coef_) == (1, 3)
+
+
 def test_one_of_two_equal_columns_is_used():
     X, y = sample(50, 1)
     assert np.count_nonzero(assert_optimal(X[:, [0, 0]], y, alpha=1e-3).coef_) == 1

@@ -107,7 +107,7 @@ def test_quasi_newton_honours_limits():
     assert_allclose(rough.coef_, full.coef_, atol=1e-2)
 
 
-@pytest.mark.parametrize("shape", [(60, 8), (6, 9)])
+@pytest.mark.parametrize("shape", [(60, 8), (6, 9), (300, 210)])
 @pytest.mark.parametrize(("solver", "limit"), [("auto", 2000), ("auto", 0), ("lbfgs", 2000)])
 def test_positive(shape, solver, limit, monkeypatch):
     monkeypatch.setattr(nonnegative, "_LARGEST_SQUARE", limit)
@@ -115,8 +115,8 @@ def test_positive(shape, solver, limit, monkeypatch):
     *_, A, b = centred(X, y)
     expected = nnls(np.vstack([A, 2 * np.eye(shape[1])]), np.append(b, np.zeros(shape[1])))[0]
     model = Ridge(4, positive=True, solver=solver).fit(sparse.csr_array(X), y)
-    assert_allclose(model.coef_, expected, rtol=1e-7)
-    assert 0 in model.coef_
+    assert np.linalg.norm(model.coef_ - expected) < 1e-8 * np.linalg.norm(expected)
+    assert list(model.coef_ == 0) == list(expected == 0)
 
 
 def sparse_sample(n, p, per_row=8):
@@ -171,7 +171,7 @@ def test_ctrl_c_stops_conjugate_gradients():
 
 @pytest.mark.parametrize(
     "parameters",
-    [{"alpha": -1}, {"alpha": [np.nan]}, {"alpha": "1"}, {"solver": "qr"}, {"tol": -1}],
+    [{"alpha": -1}, {"alpha": [[1]]}, {"alpha": "1"}, {"solver": "qr"}, {"tol": -1}],
 )
 def test_invalid_parameters(parameters):
     with pytest.raises(ValueError, match=f"The '{next(iter(parameters))}' parameter of Ridge"):

@@ -53,6 +53,8 @@ class PolynomialRegression(Regressor):
 
     __module__ = "fastreg"
     _fitted_attribute = "coef_"
+    coef_: Floats
+    intercept_: Any
 
     def __init__(self, degree: int = 2, *, alpha: float = 0.0) -> None:
         self.degree = degree
@@ -188,4 +190,4 @@ def _predictor(X: np.ndarray) -> Floats:
             "several, use PolynomialFeatures with LinearRegression."
         )
     require_finite(X=X)
-    return np.require(X[:, 0], np.float64, "CA")
+    return np.require(X[:, 0], np.float64, ["C", "A"])

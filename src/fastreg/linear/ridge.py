@@ -148,17 +148,17 @@ class Ridge(SquaredLossModel):
         return float(alphas[0]) if len(alphas) == 1 else alphas
 
 
-def check_alphas(owner: object, name: str, value: Any) -> Floats:
+def check_alphas(owner: object, name: str, value: Any, *, allow_zero: bool = True) -> Floats:
     """Return one or more finite, non-negative penalties as a new vector."""
-    alphas = np.array(value, ndmin=1)
-    if not (
-        alphas.dtype.kind in "iuf"
-        and alphas.ndim == 1
-        and len(alphas)
-        and ((alphas >= 0) & (alphas < np.inf)).all()
-    ):
-        reject(owner, name, value, "a float in the range [0.0, inf) or an array-like of them")
-    return alphas.astype(np.float64)
+    given = np.array(value, ndmin=1)
+    if given.dtype.kind not in "iuf" or given.ndim != 1 or len(given) == 0:
+        reject(owner, name, value, "a float or a non-empty sequence of floats")
+    alphas = given.astype(np.float64)
+    valid = np.isfinite(alphas) & (alphas >= 0 if allow_zero else alphas > 0)
+    if not valid.all():
+        first, relation = valid.argmin(), ">=" if allow_zero else ">"
+        raise ValueError(f"{name}[{first}] == {given[first]}, must be {relation} 0.0 and finite.")
+    return alphas
 
 
 def ridge_path(

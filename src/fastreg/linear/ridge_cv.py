@@ -138,10 +138,7 @@ class RidgeCV(SquaredLossModel):
         for name in ("store_cv_results", "alpha_per_target"):
             if self.cv is not None and getattr(self, name):
                 raise ValueError(f"cv!=None and {name}=True are incompatible")
-        alphas = check_alphas(self, "alphas", self.alphas)
-        if self.cv is None and not alphas.all():
-            raise ValueError(f"alphas[{alphas.argmin()}] == 0.0, must be > 0.0 for leave-one-out.")
-        return alphas
+        return check_alphas(self, "alphas", self.alphas, allow_zero=self.cv is not None)
 
     def _score_params(self, weights: Floats | None, params: dict[str, Any]) -> dict[str, Any]:
         weighted = {} if weights is None else {"sample_weight": weights}
@@ -169,7 +166,7 @@ class RidgeCV(SquaredLossModel):
         spectrum = find_spectrum(kept, alphas.min())
         left_out, (n, k) = LeaveOneOut(kept, spectrum), problem.Y.shape
         per_target = self.alpha_per_target and k > 1
-        vars(self).pop("cv_results_", None)
+        self.__dict__.pop("cv_results_", None)
         if self.scoring is None and not self.store_cv_results:
             scores = -left_out.squared_errors(alphas) / len(kept.Y)
             return spectrum, scores if per_target else scores.mean(axis=1)
@@ -216,7 +213,7 @@ class RidgeCV(SquaredLossModel):
             for batch in alpha_batches(len(alphas), k * design.n_features):
                 for alpha, *fit in zip(alphas[batch], *fits.path(alphas[batch]), strict=True):
                     model = Ridge(alpha, fit_intercept=self.fit_intercept)
-                    vars(model).update(names)
+                    model.__dict__.update(names)
                     model._store(Solution(*fit), design.X, y, flat=k == 1)
                     scores.append(scorer(model, rows, y[test], **params))
             return np.array(scores)

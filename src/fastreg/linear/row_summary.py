@@ -85,12 +85,12 @@ class TriangularSummary(_Located):
         if other.weight == 0 or self.weight == 0:
             return other if self.weight == 0 else self
         weight, offset, between = self._pool(other)
-        factor = _stacked_factor(self.factor, other.factor, between)
+        factor = stacked_factor(self.factor, other.factor, between)
         return TriangularSummary(weight, self.origin, offset, factor)
 
     def factor_about_zero(self) -> Floats:
         """The factor of the uncentred cross-products, for a model without an intercept."""
-        return _stacked_factor(sqrt(self.weight) * self.mean, self.factor)
+        return stacked_factor(sqrt(self.weight) * self.mean, self.factor)
 
 
 def summarise(design: Design, Y: Floats) -> RowSummary:
@@ -117,15 +117,16 @@ def triangularise(design: Design, Y: Floats, origin: Floats) -> TriangularSummar
     parts = parallel_map(
         lambda block: triangular_factor(rows, *block), _tasks(rows, rows.width), design.n_jobs
     )
-    factor = reduce(_stacked_factor, parts)
+    factor = reduce(stacked_factor, parts)
     # The constant column came first, so the rest of the factor is centred.
     root_weight = float(factor[0, 0])
     offset = factor[0, 1:] / (root_weight or 1.0)
     return TriangularSummary(root_weight**2, origin, offset, factor[1:, 1:])
 
 
-def _stacked_factor(*blocks: Floats) -> Floats:
-    return np.linalg.qr(np.vstack(blocks), mode="r")
+def stacked_factor(*blocks: Floats) -> Floats:
+    """R of the QR factorisation of the blocks, one above another."""
+    return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
 def _tasks(rows: Rows, values_per_row: int) -> list[tuple[int, int]]:

@@ -9,8 +9,10 @@ from fastreg._core.arrays import Features, Floats, Indices
 from fastreg._core.inputs import require_finite
 from fastreg._core.threads import parallel_map, row_blocks
 from fastreg.linear.design import make_design
+from fastreg.linear.pinball.interior_point import typical_size
 from fastreg.linear.pinball.program import Optimum, solve_program
-from fastreg.linear.squares.problem import EPSILON, Problem, centre
+from fastreg.linear.pinball.vertex import polish
+from fastreg.linear.squares.problem import Problem, centre
 from fastreg.linear.squares.rank import invert
 from fastreg.linear.squares.tall import reduce_tall
 from fastreg.linear.squares.wide import reduce_wide
@@ -47,7 +49,7 @@ class QuantileProblem:
         self.row_scales = np.ones(len(y)) if weights is None else weights
         self.level = float(np.quantile(y, quantile, method="nearest")) if centred else 0.0
         self.unit = float(np.abs(y - self.level).max()) or 1.0
-        self.y = (y - self.level) / self.unit
+        self.raw_y, self.y = y, (y - self.level) / self.unit
 
     def solve(self, alpha: float, max_iter: int) -> QuantileFit:
         """With a penalty, columns enter a working set until no other could lower the loss."""
@@ -105,12 +107,13 @@ class QuantileProblem:
         if extra:
             # The row of a faint penalty looks exact at any coefficient, so check the effect too.
             effects = np.abs(coef) * centre(self._least_squares(X)).norms
-            coef[
-                optimum.exact[n:] & (effects <= _NEGLIGIBLE * np.abs(b).sum() + EPSILON * self.unit)
-            ] = 0
+            negligible = _NEGLIGIBLE * (np.abs(b).sum() + self.unit * typical_size(self.y))
+            coef[optimum.exact[n:] & (effects <= negligible)] = 0
         intercept = 0.0
         if self.centred:
             intercept = (self.level - origin @ coef) + (constant * b[0] - offset @ coef)
+        exact = np.flatnonzero(optimum.exact[:n])
+        coef, intercept = polish(X[exact], self.raw_y[exact], coef, intercept, self.centred)
         return QuantileFit(coef, intercept, optimum.iterations, optimum.converged), optimum
 
     def _least_squares(self, X: Features) -> Problem:

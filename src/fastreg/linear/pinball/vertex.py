@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
-from fastreg._core.arrays import Floats
+from fastreg._core.arrays import Features, Floats
+from fastreg.linear.design import make_design
 from fastreg.linear.pinball.interior_point import InteriorPoint, typical_size
 
 # A unit row this close to the span of others adds no constraint.
@@ -50,6 +51,25 @@ def find_vertex(point: InteriorPoint) -> tuple[Floats, np.ndarray]:
     if _objective_change(point.taus, residuals, moved) > _SLACK * len(A) * point.scale:
         return point.b, exact
     return point.b + step, fixed | (np.abs(residuals - moved) < _SLACK * scale)
+
+
+def polish(
+    X: Features, y: Floats, coef: Floats, intercept: float, centred: bool
+) -> tuple[Floats, float]:
+    """Take out the rounding of the change of variables, given the rows that the vertex fits."""
+    if len(y) == 0:
+        return coef, intercept
+    used = np.flatnonzero(coef)
+    rows = make_design(X[:, used]).row_block(0, len(y)) if len(used) else np.zeros((len(y), 0))
+    differences, rises = rows - centred * rows[0], y - centred * y[0]
+    residuals = rises - differences @ coef[used]
+    if np.abs(residuals).max() > _SLACK * (np.abs(differences) @ np.abs(coef[used])).max():
+        return coef, intercept
+    sizes = np.abs(differences).max(axis=0)
+    sizes[sizes == 0] = 1
+    coef = coef.copy()
+    coef[used] += np.linalg.lstsq(differences / sizes, residuals, rcond=_DEPENDENT)[0] / sizes
+    return coef, y[0] - rows[0] @ coef[used] if centred else 0.0
 
 
 def _orthogonal_to(free: Floats, row: Floats) -> Floats:

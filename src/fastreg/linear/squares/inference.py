@@ -92,8 +92,9 @@ class Inference:
         variances = np.concatenate(parallel_map(leverages, blocks))
         variances += self.centred / self.weight + (kind == "prediction")
         sigma = np.sqrt(self.residual_squares / self.df_resid)
-        half = np.outer(np.sqrt(variances), sigma * self._t_quantile(level))
-        half = half.reshape(predictions.shape)
+        half = np.outer(np.sqrt(variances), sigma * self._t_quantile(level)).reshape(
+            predictions.shape
+        )
         return predictions - half, predictions + half
 
     def _t_quantile(self, level: float) -> float:
@@ -127,7 +128,7 @@ class Inference:
             )
         else:
             # The columns may span the constant themselves; the model is then compared with it.
-            has_constant = self.weight * np.sum((mean[:p] @ inverse) ** 2) > 1 - _IN_SPAN
+            has_constant = self.weight * float(np.sum((mean[:p] @ inverse) ** 2)) > 1 - _IN_SPAN
             total_squares -= has_constant * self.weight * mean[p + t] ** 2
         with np.errstate(all="ignore"):
             if change is not None:

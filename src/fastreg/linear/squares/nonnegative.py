@@ -1,15 +1,19 @@
 """Least squares and ridge with no coefficient below zero."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import nnls
 
 from fastreg._core.arrays import Floats
-from fastreg.linear.design import SparseDesign
+from fastreg.linear.design import SparseDesign, make_design
 from fastreg.linear.squares.problem import Problem, Solution, centre, group_by_alpha
+from fastreg.linear.squares.quasi_newton import QuasiNewton
 from fastreg.linear.squares.tall import reduce_tall
 
 # The active-set method adds one column at a time to a dense square of this side at most.
 _LARGEST_SQUARE = 2000
+_FEW_COLUMNS = 200
 
 
 def suits_active_set(problem: Problem, alphas: Floats) -> bool:
@@ -20,8 +24,13 @@ def suits_active_set(problem: Problem, alphas: Floats) -> bool:
     )
 
 
-def solve_nonnegative(problem: Problem, alphas: Floats) -> Solution:
-    """The exact solution, by an active-set method on the reduced problem."""
+def solve_nonnegative(
+    problem: Problem, alphas: Floats, descent: QuasiNewton | None = None
+) -> Solution:
+    """The exact solution, by an active-set method on the reduced problem.
+
+    With many columns a `descent` is quicker, and is used if it can certify its answer.
+    """
     p, basis = problem.design.n_features, None
     if problem.is_wide:
         data = centre(problem)
@@ -33,6 +42,11 @@ def solve_nonnegative(problem: Problem, alphas: Floats) -> Solution:
         intercepts = reduction.intercepts
     if basis is not None:
         matrix = matrix @ basis.T
+    if descent is not None and alphas.all() and p > _FEW_COLUMNS and len(matrix):
+        reduced = Problem(make_design(matrix), np.ascontiguousarray(targets.T), False)
+        solution, _, certified = descent.solve(reduced, alphas)
+        if certified:
+            return replace(solution, intercept=intercepts(solution.coef))
     coef = np.zeros((len(alphas), p))
     for alpha, chosen in group_by_alpha(alphas):
         stacked = np.vstack([matrix, np.sqrt(alpha) * np.eye(p)]) if alpha else matrix

@@ -4,14 +4,16 @@ For years or Unix times the map between the two is far too ill conditioned for d
 also tiny, so it is done in as many decimal digits as it needs.
 """
 
+from collections.abc import Callable
 from decimal import Context, Decimal, localcontext
 from math import ceil
+from typing import Any
 
 import numpy as np
 
 from fastreg._core.arrays import Floats
 
-_decimals = np.frompyfunc(Decimal, 1, 1)
+_decimals: Callable[[Floats], Any] = np.frompyfunc(Decimal, 1, 1)
 
 
 def _digits_lost(nodes: Floats, scales: Floats) -> int:

@@ -1,18 +1,20 @@
 """The data of a least squares problem, and the form of its solution."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
-from fastreg._core.threads import parallel_map, row_blocks
+from fastreg._core.threads import SingleThreadedBlas, parallel_map, row_blocks
 from fastreg.linear.design import Design, SparseDesign
 from fastreg.linear.squares.reduction import Reduction
 
 EPSILON = float(np.finfo(np.float64).eps)
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 _BLOCK_ELEMENTS = 1 << 18
+_UNLIMITED = nullcontext()
 
 
 @dataclass(slots=True)
@@ -151,6 +153,14 @@ def multiply_transposed(design: Design, columns: Floats) -> Floats:
 
 def _by_vectors(design: Design, count: int) -> bool:
     return count <= 2 or isinstance(design, SparseDesign)
+
+
+def blas_threads_for(size: int) -> AbstractContextManager[object]:
+    """Holds BLAS to one thread while it factors a square of this side, if that is quicker.
+
+    Its threads gain little on a small square, and then spin against those of the next pass.
+    """
+    return SingleThreadedBlas() if 64 < size <= 600 else _UNLIMITED
 
 
 def group_by_alpha(alphas: Floats) -> list[tuple[float, np.ndarray]]:

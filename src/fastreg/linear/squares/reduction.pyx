@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs, hypot, sqrt
+from libc.math cimport INFINITY, fabs, hypot, isfinite, sqrt
 from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport dtrsm, dtrsv
 from scipy.linalg.cython_lapack cimport dpocon, dpotrf
@@ -133,6 +133,8 @@ cdef class Reduction:
             out[t] = (origin[p + t] - simd.dot(p, origin, w + t * p)) + (
                 offset[p + t] - simd.dot(p, offset, w + t * p)
             )
+            if not isfinite(out[t]):
+                raise ValueError("The coefficients overflow float64. Rescale X or y.")
         return result
 
     def solve(self):

@@ -74,7 +74,7 @@ def _solve_sparse(
     budget = max_iter or 10 * side + 1000
     solution, converged = solve_iteratively(problem, centre(problem), alphas, tol, budget)
     if not converged:
-        _warn_unconverged(solution, "Conjugate gradients")
+        _warn_unconverged(solution)
     return solution
 
 
@@ -90,7 +90,7 @@ def solve_by_descent(problem: Problem, alphas: Floats, descent: QuasiNewton) -> 
         solution, stationary, certified = descent.solve(problem, alphas)
         if certified or limited or not has_exact:
             if not stationary:
-                _warn_unconverged(solution, descent.method)
+                _warn_unconverged(solution)
             return solution
     return solve_nonnegative(problem, alphas) if descent.positive else solve(problem, alphas)
 
@@ -99,15 +99,16 @@ def solve_positive(
     problem: Problem, alphas: Floats, tol: float | None = None, max_iter: int | None = None
 ) -> Solution:
     """Solve with no coefficient below zero."""
+    descent = QuasiNewton("L-BFGS", True, tol, max_iter)
     if suits_active_set(problem, alphas):
-        return solve_nonnegative(problem, alphas)
-    return solve_by_descent(problem, alphas, QuasiNewton("L-BFGS", True, tol, max_iter))
+        return solve_nonnegative(problem, alphas, descent)
+    return solve_by_descent(problem, alphas, descent)
 
 
-def _warn_unconverged(solution: Solution, method: str) -> None:
+def _warn_unconverged(solution: Solution) -> None:
     warnings.warn(
-        f"{method} did not converge in {max(solution.iterations or [0])} iterations. Allow more, "
-        "bring the columns of X to similar scales, or use a larger penalty.",
+        f"The {solution.solver} solver did not converge in {max(solution.iterations or [0])} "
+        "iterations. Allow more, bring the columns of X to similar scales, or raise the penalty.",
         ConvergenceWarning,
         stacklevel=4,
     )

@@ -1,16 +1,22 @@
 """Singular value decompositions, from which ridge solutions follow for any number of penalties."""
 
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 from scipy.linalg.lapack import dgejsv
 
 from fastreg._core.arrays import Floats, Indices
-from fastreg._core.threads import SingleThreadedBlas
 from fastreg.linear.design import make_design
 from fastreg.linear.row_summary import RowSummary
-from fastreg.linear.squares.problem import EPSILON, Centred, Problem, Solution, centre, multiply
+from fastreg.linear.squares.problem import (
+    EPSILON,
+    Centred,
+    Problem,
+    Solution,
+    blas_threads_for,
+    centre,
+    multiply,
+)
 from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, SMALLEST_SQUARE, Reduction
 from fastreg.linear.squares.refinement import solve_each
 from fastreg.linear.squares.tall import reduce_tall
@@ -56,10 +62,11 @@ class PrimalSpectrum(Spectrum):
     def __init__(self, problem: Problem, reduction: Reduction) -> None:
         self.problem, self.reduction = problem, reduction
         design, p = problem.design, reduction.n_features
-        with _blas_threads_for(len(reduction.triangle)):
+        with blas_threads_for(len(reduction.triangle)):
             self.values, left, right = _decompose(reduction.triangle)
             self.projections = reduction.rotated @ left
             self.right = right if reduction.basis is None else reduction.basis @ right
+        self.to_left = self.right / self.values
         self.squares, self.noise = self.values**2, reduction.noise
         rows = design.n_samples if design.weights is None else np.count_nonzero(design.weights)
         self.complete = len(self.values) == rows - problem.centred
@@ -69,9 +76,7 @@ class PrimalSpectrum(Spectrum):
         block, offset = self.design.row_block(start, stop), self.reduction.offset[: len(self.right)]
         roots = self.design.root_weights
         block -= offset if roots is None else np.outer(roots[start:stop], offset)
-        left = block @ self.right
-        left *= 1 / self.values
-        return left
+        return block @ self.to_left
 
     def path(self, alphas: Floats) -> tuple[Floats, Floats]:
         filtered = self.projections / (self.values + alphas[:, None, None] / self.values)
@@ -86,7 +91,7 @@ class PrimalSpectrum(Spectrum):
         return predictions
 
     def solve(self, alphas: Floats) -> Solution:
-        with _blas_threads_for(len(self.values)):
+        with blas_threads_for(len(self.values)):
             return solve_each(self.problem, self.reduction, alphas)
 
 
@@ -96,7 +101,7 @@ class DualSpectrum(Spectrum):
     def __init__(self, problem: Problem, data: Centred, products: Floats) -> None:
         self.data, self.products, self.centred = data, products, problem.centred
         self.system = DualSystem.of(products, problem.design.weights, problem.centred)
-        with _blas_threads_for(len(self.system.rows)):
+        with blas_threads_for(len(self.system.rows)):
             # The constant vector gets the one negative eigenvalue, and is dropped.
             squares, left = np.linalg.eigh(self.system.completed(-1))
         self.squares = np.maximum(squares[self.centred :], 0)
@@ -168,11 +173,6 @@ def find_spectrum(
 def take_rows(X: np.ndarray, rows: Indices) -> np.ndarray:
     """X[rows], without a copy if they are consecutive."""
     return X[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else X[rows]
-
-
-def _blas_threads_for(size: int) -> AbstractContextManager[object]:
-    # Threads gain little on a small square, and then spin against those of the next pass.
-    return SingleThreadedBlas() if 32 < size <= 600 else nullcontext()
 
 
 def _decompose(triangle: Floats) -> tuple[Floats, Floats, Floats]:

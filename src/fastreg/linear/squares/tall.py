@@ -8,10 +8,17 @@ from scipy.linalg.lapack import dpstrf, dtpqrt
 
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
-from fastreg.linear.row_summary import RowSummary, TriangularSummary, summarise, triangularise
+from fastreg.linear.row_summary import (
+    RowSummary,
+    TriangularSummary,
+    stacked_factor,
+    summarise,
+    triangularise,
+)
 from fastreg.linear.squares.problem import (
     EPSILON,
     Problem,
+    blas_threads_for,
     centre_targets,
     mean_of_rows,
     multiply_transposed,
@@ -46,7 +53,8 @@ def reduce_tall(
             return _add_targets(reduce_tall(problem.for_targets(slice(0)), alpha, epsilon), problem)
         summary = summarise(design, problem.Y)
     if not _targets_underflow(summary, problem):
-        reduction = reduce_products(summary, p, centred, alpha, epsilon)
+        with blas_threads_for(p):
+            reduction = reduce_products(summary, p, centred, alpha, epsilon)
         if reduction is None:
             reduction = _reduce_dependent(problem, summary, alpha, epsilon)
         if reduction is not None:
@@ -81,7 +89,7 @@ def reduce_triangular(
         rank = count_independent(pivoted)
     if rank < p:
         basis = row_space(pivoted[:rank], order, rounding)
-        factor = np.linalg.qr(np.hstack([factor[:p, :p] @ basis, factor[:p, p:]]), mode="r")
+        factor = stacked_factor(np.hstack([factor[:p, :p] @ basis, factor[:p, p:]]))
     triangle = np.ascontiguousarray(factor[:rank, :rank])
     rotated = np.ascontiguousarray(factor[:rank, rank:].T)
     return Reduction(
@@ -151,10 +159,9 @@ def _confirm_dependence(
         design = design.variant(summary.origin[:p], design.weights)
     with np.errstate(all="ignore"):
         image = design.matvec(null / rounding)
-        if problem.centred and design.root_weights is None:
-            image -= image.mean()
-        elif problem.centred:
-            image -= design.root_weights * (design.root_weights @ image / summary.weight)
+        if problem.centred:
+            roots = np.ones(len(image)) if design.root_weights is None else design.root_weights
+            image -= roots * (roots @ image / summary.weight)
         # The part that the kept columns explain is only the error of `relations`.
         explained = design.rmatvec(image)[kept] / rounding[kept] @ invert(head)
         return bool(image @ image - explained @ explained <= mixture @ mixture)

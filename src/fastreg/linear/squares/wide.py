@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dpocon, dpotrf
 from fastreg._core.arrays import Floats, Indices
 from fastreg._core.threads import parallel_map, row_blocks
 from fastreg.linear.design import DenseDesign, Design, SparseDesign
+from fastreg.linear.row_summary import stacked_factor
 from fastreg.linear.squares.problem import (
     EPSILON,
     Centred,
@@ -61,12 +62,9 @@ class DualSystem:
     @classmethod
     def of(cls, products: Floats, weights: Floats | None, centred: bool) -> "DualSystem":
         """From the `inner_products` of the rows about any point."""
+        rows, root_weights = np.arange(len(products)), np.ones(len(products))
         if weights is None:
-            rows, root_weights, products = (
-                np.arange(len(products)),
-                np.ones(len(products)),
-                +products,
-            )
+            products = products.copy()
         else:
             rows = np.flatnonzero(weights)
             root_weights = np.sqrt(weights[rows])
@@ -151,7 +149,7 @@ def reduce_wide(problem: Problem, data: Centred, epsilon: float) -> Reduction:
         q, r, rows = qr(columns[:, order].T, overwrite_a=True, mode="economic", pivoting=True)
         # A q = r', whose columns are a design of their own with this rounding.
         rounding = rounding[order] @ np.abs(q)
-        factor = np.linalg.qr(np.hstack([r.T, data.targets[rows]]), mode="r")
+        factor = stacked_factor(np.hstack([r.T, data.targets[rows]]))
         most = min(len(r), np.count_nonzero(root_weights) - problem.centred)
         rank = count_independent(factor[:most, :most] / rounding[:most])
         basis = np.zeros((p, rank))

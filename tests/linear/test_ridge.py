@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.optimize import nnls
 from sklearn.exceptions import ConvergenceWarning
 
-from fastreg import LinearRegression, Ridge, ridge_path
+from fastreg import LinearRegression, Ridge, RidgeCV, ridge_path
 from fastreg.linear.squares import nonnegative, solve
 from tests.helpers import LAYOUTS, assert_interruptible
 from tests.linear.test_least_squares import assert_fits, sample
@@ -46,6 +46,23 @@ def test_columns_of_very_different_scales(shape, alpha):
     exact = exact_ridge(X, y, alpha)[0].astype(float)
     assert_allclose(Ridge(alpha).fit(X, y).coef_, exact, rtol=1e-8)
     assert_allclose(ridge_path(X, y, [alpha])[1][:, 0], exact, rtol=1e-8)
+
+
+@pytest.mark.parametrize("shape", [(14, 5), (5, 9)])
+@pytest.mark.parametrize("x_unit", [1e-150, 1e150])
+@pytest.mark.parametrize("y_unit", [1e-150, 1e150])
+def test_extreme_units(shape, x_unit, y_unit):
+    X, y = sample(*shape)
+    data, alpha, expected = (X * x_unit, y * y_unit), x_unit**2, ridge(X, y, 1)[0]
+    fits = [Ridge(alpha), Ridge(alpha, solver="lbfgs"), RidgeCV([alpha]), RidgeCV([alpha], cv=2)]
+    for coef in [*(m.fit(*data).coef_ for m in fits), ridge_path(*data, [alpha])[1][:, 0]]:
+        assert_allclose(coef * x_unit / y_unit, expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("positive", [False, True])
+def test_constant_columns_get_no_coefficient(positive):
+    model = Ridge(positive=positive).fit(np.full((8, 3), 0.1), np.arange(8))
+    assert (*model.coef_, model.intercept_) == (0, 0, 0, 3.5)
 
 
 def test_ridge_trace_of_a_hilbert_matrix():

@@ -54,7 +54,7 @@ def solve_nonnegative(
         varying = np.flatnonzero(norms)
         scaled = stacked[:, varying] / norms[varying]
         for t in chosen if len(varying) else ():
-            unit = np.abs(targets[t]).max() or 1.0
+            unit = np.abs(targets[t]).max(initial=0) or 1.0
             target = np.append(targets[t] / unit, np.zeros(len(stacked) - len(matrix)))
             coef[t, varying] = nnls(scaled, target, maxiter=30 * p)[0] * unit / norms[varying]
     return Solution(coef, intercepts(coef), solver="nnls")

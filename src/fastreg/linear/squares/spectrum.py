@@ -51,10 +51,6 @@ class Spectrum(ABC):
     def solve(self, alphas: Floats) -> Solution:
         """The solution with a penalty for each target."""
 
-    def _filtered(self, alphas: Floats) -> Floats:
-        """U'y / (s^2 + alpha), of shape (alphas, targets, rank)."""
-        return self.projections / (self.squares + alphas[:, None, None])
-
 
 class PrimalSpectrum(Spectrum):
     """From an unpenalised reduction: V is held, and U = A V / s is made a block at a time."""
@@ -117,25 +113,34 @@ class DualSpectrum(Spectrum):
     def left_vectors(self, start: int, stop: int) -> Floats:
         return self.left[start:stop].copy()
 
-    def _duals(self, filtered: Floats) -> Floats:
-        return self.left @ filtered.reshape(np.prod(filtered.shape[:-1]), -1).T
+    def _duals(self, alphas: Floats) -> tuple[Floats, float]:
+        """A column of c for each target at each of `alphas`, and a factor that c was multiplied by.
+
+        c is y over the square of X, which without it might leave the range of doubles.
+        """
+        size = float(np.sqrt(self.squares.max(initial=0) + alphas.min())) or 1.0
+        filtered = size * self.projections / (self.squares + alphas[..., None])
+        return self.left @ filtered.reshape(np.prod(filtered.shape[:-1]), -1).T, size
+
+    def _coefficients(self, alphas: Floats) -> Floats:
+        duals, size = self._duals(alphas)
+        return self.system.lift(self.data.design, duals) / size
 
     def path(self, alphas: Floats) -> tuple[Floats, Floats]:
-        coef = self.system.lift(self.data.design, self._duals(self._filtered(alphas)))
-        coef = coef.reshape(len(alphas), len(self.projections), -1)
+        coef = self._coefficients(alphas[:, None]).reshape(len(alphas), len(self.projections), -1)
         return coef, self.data.intercepts(coef)
 
     def predict(self, rows: Indices, alphas: Floats) -> Floats:
         system, p = self.system, self.data.design.n_features
         across = self.products[np.ix_(rows, system.rows)]
         across -= system.constant**2 @ self.products[np.ix_(system.rows, system.rows)]
-        predictions = (across * system.root_weights) @ self._duals(self._filtered(alphas))
+        duals, size = self._duals(alphas[:, None])
+        predictions = (across * (system.root_weights / size)) @ duals
         mean = self.data.origin[p:] + self.data.offset[p:]
         return predictions.reshape(len(rows), len(alphas), -1) + mean
 
     def solve(self, alphas: Floats) -> Solution:
-        duals = self._duals(self.projections / (self.squares + alphas[:, None]))
-        coef = self.system.lift(self.data.design, duals)
+        coef = self._coefficients(alphas)
         return Solution(coef, self.data.intercepts(coef))
 
 

@@ -104,13 +104,15 @@ def solve_dual(
         floor = max(largest / MAX_AMPLIFICATION, np.einsum("j,j", rounding, rounding))
         if not lowest > floor or system.products.trace() + alpha < SMALLEST_SQUARE:
             return None
-        targets = data.targets[np.ix_(system.rows, chosen)]
+        # c is y over the square of X, which without this factor might leave the range of doubles.
+        size = np.sqrt(largest)
+        targets = size * data.targets[np.ix_(system.rows, chosen)]
         duals = cho_solve((factor, True), targets, check_finite=False)
         w = system.lift(design, duals)
         if EPSILON * largest / lowest > ACCEPTABLE_NOISE:
             residuals = targets - multiply(design, w)[system.rows] - alpha * duals
             w += system.lift(design, cho_solve((factor, True), residuals, check_finite=False))
-        coef[chosen] = w
+        coef[chosen] = w / size
     if not np.isfinite(coef).all():
         return None
     root = None if alpha else factor - np.outer(system.constant, system.constant @ factor)

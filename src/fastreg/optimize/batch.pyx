@@ -21,7 +21,7 @@ cdef class Batch:
     """
 
     def __init__(self, Py_ssize_t m, Py_ssize_t n, starts, targets, lower, upper):
-        cdef Py_ssize_t k, count = starts.size // n, small = 11 * n + 2 + 2 * (n + 1) * (n + 1)
+        cdef Py_ssize_t k, count = starts.size // n, small = 13 * n + 2 + 2 * (n + 1) * (n + 1)
         cdef Py_ssize_t shared = max(m, 2 * n) * (n + 1) + n * n + 4 * n
         cdef Py_ssize_t records = count * (sizeof(Fit) // sizeof(double) + 4)
         storage = empty(records + count * (small + m * (n + 3)) + shared)
@@ -42,6 +42,7 @@ cdef class Batch:
             fit.x, fit.origin, fit.step = self.take(n), self.take(n), self.take(n)
             fit.slopes, fit.noise, fit.straight = self.take(n), self.take(n), self.take(n)
             fit.scales, fit.near_bound, fit.request.point = self.take(n), self.take(n), self.take(n)
+            fit.linear, fit.geometric = self.take(n), self.take(n)
             fit.factor = Triangle(n, self.take((n + 1) * (n + 1)), self.take(n + 1))
             fit.reduced = Triangle(n, self.take((n + 1) * (n + 1)), self.take(n + 1))
             fit.values, fit.trial_values = self.take(m), self.take(m)

@@ -27,10 +27,8 @@ cdef struct Accuracy:
     double step, jacobian_error
 
 
-cdef double blur(const Fit* fit, double precision) noexcept nogil
-cdef Accuracy measure_accuracy(Fit* fit, Workspace* work, double precision) noexcept nogil
+cdef double blur(const Fit* fit) noexcept nogil
+cdef Accuracy measure_accuracy(Fit* fit, Workspace* work) noexcept nogil
 cdef bint meets_gtol(const Fit* fit, const Tolerances* tolerances) noexcept nogil
 cdef bint meets_xtol(const Fit* fit, Workspace* work, const Tolerances* tolerances) noexcept nogil
-cdef Status judge_standstill(
-    Fit* fit, Workspace* work, double precision, bint differenced
-) noexcept nogil
+cdef Status judge_standstill(Fit* fit, Workspace* work, bint differenced) noexcept nogil

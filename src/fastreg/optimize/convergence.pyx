@@ -11,16 +11,16 @@ from fastreg.optimize.triangle cimport invert, length
 cdef double OF_SIZE = 3e-7, OF_ERROR = 1e-3
 
 
-cdef double blur(const Fit* fit, double precision) noexcept nogil:
+cdef double blur(const Fit* fit) noexcept nogil:
     """The relative change in the cost that rounding can cause."""
-    return 4 * precision * (4 + fit.level / fit.origin_misfit)
+    return 4 * fit.precision * (4 + fit.level / fit.origin_misfit)
 
 
 cdef inline double deviation(const Fit* fit) noexcept nogil:
-    return fit.origin_misfit / sqrt(max(fit.m - fit.n, 1))
+    return fit.origin_misfit / sqrt(max(fit.points - fit.n, 1))
 
 
-cdef Accuracy measure_accuracy(Fit* fit, Workspace* work, double precision) noexcept nogil:
+cdef Accuracy measure_accuracy(Fit* fit, Workspace* work) noexcept nogil:
     """Weigh the Gauss-Newton step, and the shift that an error E in the Jacobian causes.
 
     That shift is (J'J)^-1 E'r. The residuals have no pattern, so E'r is about |E| deviations.
@@ -38,7 +38,7 @@ cdef Accuracy measure_accuracy(Fit* fit, Workspace* work, double precision) noex
             per_unit = work.spreads[j] / fit.factor.lengths[j] / fit.reduced.lengths[j]
             error, size = per_unit * deviation(fit), fabs(fit.origin[j])
             tolerance = min(OF_SIZE * max(size, error), OF_ERROR * error)
-            tolerance += 2 * DBL_EPSILON * size + precision * fit.level * per_unit
+            tolerance += 2 * DBL_EPSILON * size + fit.precision * fit.level * per_unit
             accuracy.step = max(accuracy.step, fabs(fit.step[j]) / tolerance)
             accuracy.jacobian_error = max(accuracy.jacobian_error, noise * error / tolerance)
     # The covariance itself is off by about `noise`.
@@ -63,15 +63,13 @@ cdef bint meets_xtol(const Fit* fit, Workspace* work, const Tolerances* toleranc
     return length(fit.n, fit.step) <= xtol * (xtol + length(fit.n, fit.x))
 
 
-cdef Status judge_standstill(
-    Fit* fit, Workspace* work, double precision, bint differenced
-) noexcept nogil:
+cdef Status judge_standstill(Fit* fit, Workspace* work, bint differenced) noexcept nogil:
     """No step helps. That is a minimum if no one parameter promises more than rounding hides."""
     cdef double cosine = 0
     cdef Py_ssize_t j
     for j in range(fit.n):
         cosine = max(cosine, fabs(unit_gradient(fit, j)) / fit.origin_misfit - fit.noise[j])
-    if cosine * cosine <= 1e4 * blur(fit, precision):
+    if cosine * cosine <= min(1e4 * blur(fit), 1e-4):
         return AT_ROUNDING
     # A model with kinks or numerical noise has no exact slopes. Its fit is as good as they can
     # tell once they point no farther than the standard errors, or than 6 digits.

@@ -13,7 +13,7 @@ cdef void write_covariance(Fit* fit, Workspace* work, bint absolute, double* out
     A parameter whose column is zero, or takes part in a dependence, gets infinity in its row and
     column. The others have the same covariance whichever of those columns are left out.
     """
-    cdef Py_ssize_t i, j, n = fit.n, freedom = fit.m
+    cdef Py_ssize_t i, j, n = fit.n, freedom = fit.points
     cdef double* units = work.second
     cdef double tolerance
     reduce_all(fit, work)

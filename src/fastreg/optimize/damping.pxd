@@ -15,6 +15,9 @@ cdef struct Workspace:
 cdef void reduce_all(Fit* fit, Workspace* work) noexcept nogil
 cdef double gauss_newton_step(Fit* fit, Workspace* work) noexcept nogil
 cdef void trust_region_step(Fit* fit, Workspace* work) noexcept nogil
-cdef bint correct_step(Fit* fit, Workspace* work, const double* residuals) noexcept nogil
+cdef bint correct_step(
+    Fit* fit, Workspace* work, const double* residuals, double least
+) noexcept nogil
+cdef double natural_scale(const Fit* fit, Py_ssize_t j) noexcept nogil
 cdef double unit_gradient(const Fit* fit, Py_ssize_t j) noexcept nogil
 cdef double scaled_length(const Fit* fit, const double* v, double* scratch) noexcept nogil

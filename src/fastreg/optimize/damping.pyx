@@ -3,7 +3,7 @@
 Everything here works on the triangular factor of J, so its cost does not depend on m.
 """
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport expm1, fabs, sqrt
 from libc.string cimport memset
 
 from fastreg._core.vector cimport simd
@@ -27,6 +27,12 @@ cdef double scaled_length(const Fit* fit, const double* v, double* scratch) noex
     for j in range(fit.n):
         scratch[j] = fit.scales[j] * v[j]
     return length(fit.n, scratch)
+
+
+cdef double natural_scale(const Fit* fit, Py_ssize_t j) noexcept nogil:
+    """The length of column j, raised where that would let a feeble parameter move freely."""
+    cdef double own = fit.factor.lengths[j]
+    return max(own, min(0.1 * fit.misfit / fabs(fit.x[j]), 1e4 * own)) if fit.x[j] else own
 
 
 cdef double slope_along(const Fit* fit, Py_ssize_t j) noexcept nogil:
@@ -133,13 +139,18 @@ cdef void trust_region_step(Fit* fit, Workspace* work) noexcept nogil:
         follow_bounds(fit, work)
         fit.step_length = scaled_length(fit, fit.step, work.first)
     # The fall of the model, -(2 r + J d)'J d, as a fraction of the cost.
-    apply_factor(fit, fit.step, work.first, work.second)
-    fit.predicted = 0
+    apply_factor(fit, fit.step, work.first, fit.linear)
+    fit.predicted, fit.correction = 0, fit.step_length
     for j in range(fit.n):
         fit.predicted -= (
-            (2 * row_of(&fit.factor, j)[fit.n] + work.second[j]) / fit.origin_misfit
-            * (work.second[j] / fit.origin_misfit)
+            (2 * row_of(&fit.factor, j)[fit.n] + fit.linear[j]) / fit.origin_misfit
+            * (fit.linear[j] / fit.origin_misfit)
         )
+    for j in range(fit.n):
+        if fit.geometric[j] and not fit.bent and fabs(fit.step[j]) < 8 * fabs(fit.origin[j]):
+            fit.step[j] = fit.origin[j] * expm1(fit.step[j] / fit.origin[j])
+        else:
+            fit.geometric[j] = False
 
 
 cdef void find_damping(Fit* fit, Workspace* work) noexcept nogil:
@@ -193,16 +204,33 @@ cdef void follow_bounds(Fit* fit, Workspace* work) noexcept nogil:
         solve_reduced(fit, work, fit.damping, goal)
 
 
-cdef bint correct_step(Fit* fit, Workspace* work, const double* residuals) noexcept nogil:
-    """Bend the step to follow the model's curvature, if that is a modest and useful change.
+cdef void note_geometric(Fit* fit, const double* correction) noexcept nogil:
+    """Find the parameters that the path bends as it would x exp(d / x), by about d^2 / 2x.
+
+    An amplitude before an exponential does, and would otherwise creep along its valley.
+    """
+    cdef double relative, bend
+    cdef Py_ssize_t j
+    for j in range(fit.n):
+        relative = fit.step[j] / fit.origin[j]
+        bend = 2 * correction[j] / (relative * fit.step[j])
+        if fit.geometric[j]:
+            fit.geometric[j] = not -1.5 < bend < -0.6
+        else:
+            fit.geometric[j] = fit.damping > 0 and 0.05 < fabs(relative) < 1 and 0.6 < bend < 1.6
+
+
+cdef bint correct_step(
+    Fit* fit, Workspace* work, const double* residuals, double least
+) noexcept nogil:
+    """Bend the step to follow the model's curvature, if that changes it by `least` to a half.
 
     This is geodesic acceleration, with the second derivative taken from the trial's own
     `residuals`: the correction cancels what they hold beyond r + J d.
     """
     cdef Py_ssize_t i, j, n = fit.n
     cdef double* change = work.first
-    cdef double* linear = work.second
-    apply_factor(fit, fit.step, work.first, linear)
+    cdef const double* linear = fit.linear
     for j in range(n):
         change[j] = 0
         if fit.reduced.lengths[j]:
@@ -215,7 +243,11 @@ cdef bint correct_step(Fit* fit, Workspace* work, const double* residuals) noexc
     solve(&fit.reduced, n, change)
     for j in range(n):
         change[j] = in_own_units(fit, j, change[j])
-    if not 1e-3 * fit.step_length < scaled_length(fit, change, linear) < 0.5 * fit.step_length:
+    cdef double size = scaled_length(fit, change, work.second)
+    if fit.correction == fit.step_length:
+        note_geometric(fit, change)
+    if not least * fit.step_length < size < 0.5 * fit.correction:
         return False
+    fit.correction = size
     simd.axpy(n, 1, change, fit.step)
     return True

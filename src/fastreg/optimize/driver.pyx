@@ -1,13 +1,13 @@
 """The loop that joins any direction to any line search, and decides when to stop."""
 
 cimport cython
-from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, ilogb, isfinite, ldexp, sqrt
 
 from fastreg._core.vector cimport simd
 from fastreg.optimize.buffers cimport address, copy, new_vector
 from fastreg.optimize.direction cimport Direction
 from fastreg.optimize.line_search cimport NO_BOTTOM, NO_DECREASE, LineSearch
+from fastreg.optimize.objective cimport precision_of
 from fastreg.optimize.problem cimport Point, Problem
 
 import numpy as np
@@ -71,7 +71,7 @@ cdef class Driver:
     cdef double* step
     cdef double* projected  # the gradient without the parts that push against a bound
     cdef double steepness, first_steepness, least_steepness  # its largest magnitude
-    cdef double decrease
+    cdef double decrease, lowest, precision
     cdef readonly double first_value
 
     def __init__(
@@ -131,7 +131,7 @@ cdef class Driver:
     cdef int begin(self) except -1 nogil:
         copy(self.n, self.problem.start, self.here.x)
         self.problem.evaluate(&self.here)
-        self.first_value = self.here.value
+        self.first_value, self.precision = self.here.value, precision_of(self.problem.objective)
         cdef double largest = simd.max_abs(self.n, self.here.gradient)
         if not isfinite(self.here.value + largest):
             return NOT_FINITE
@@ -139,6 +139,7 @@ cdef class Driver:
             self.problem.weight = ldexp(1, -max(ilogb(largest), -1000))
             self.problem.evaluate(&self.here)
         self.project_gradient()
+        self.lowest = self.here.value
         self.first_steepness = self.least_steepness = self.steepness
         return SMALL_GRADIENT if self.meets_gtol() else RUNNING
 
@@ -234,6 +235,8 @@ cdef class Driver:
         cdef Py_ssize_t i
         if not self.steepness <= limit or self.norm == INFINITY or self.steepness == 0:
             return self.steepness <= limit
+        if self.norm == 2:
+            return sqrt(simd.dot(self.n, self.projected, self.projected)) <= limit
         for i in range(self.n):
             total += fabs(self.projected[i] / limit) ** self.norm
         return total <= 1
@@ -252,10 +255,13 @@ cdef class Driver:
         if max(self.gtol, self.ftol, self.xtol, self.xrtol) < 0 and self.has_settled():
             return SETTLED
         self.idle += 1
+        cdef double fall = self.lowest - self.here.value if self.line_search.monotone else (
+            fabs(self.decrease)
+        )
         if self.steepness < self.least_steepness or (
-            fabs(self.decrease) > 16 * DBL_EPSILON * size and not self.step_is_small(DBL_EPSILON)
+            fall > 16 * self.precision * size and not self.step_is_small(self.precision)
         ):
-            self.idle = 0
+            self.idle, self.lowest = 0, min(self.lowest, self.here.value)
         self.least_steepness = min(self.least_steepness, self.steepness)
         return RUNNING if self.idle < PATIENCE else self.judge_standstill()
 
@@ -305,7 +311,8 @@ cdef class Driver:
 
         A wrong gradient does not turn round there, and at a kink it only changes sign.
         """
-        cdef double rounding = DBL_EPSILON * fabs(self.here.value), reach = 0, slope, rise, t = 1e-6
+        cdef double rounding = self.precision * fabs(self.here.value), reach = 0, slope, rise
+        cdef double t = max(1e-6, 1e3 * self.precision)
         cdef Py_ssize_t i
         for i in range(self.n):
             self.step[i] = -self.projected[i] / self.steepness
@@ -320,7 +327,9 @@ cdef class Driver:
             rise = simd.dot(self.n, self.step, self.trial.gradient)
             # Farther out, the gain that a parabola promises must be lost in the rounding of f.
             if rise >= 10 * slope:
-                return AT_ROUNDING if i == 0 or t * slope / rise * slope <= 100 * rounding else STUCK
+                if i == 0 or t * slope / rise * slope <= 100 * rounding:
+                    return AT_ROUNDING
+                break
             if t * slope > 1e4 * rounding:
                 break
             t *= 30
@@ -330,8 +339,10 @@ cdef class Driver:
         """At a stationary point, follow negative curvature if that leads to a lower value."""
         if not self.direction.curve_downward(&self.here, self.step):
             return reason
-        cdef double t = (simd.max_abs(self.n, self.here.x) or 1) / simd.max_abs(self.n, self.step)
-        cdef double lower = self.here.value - 16 * DBL_EPSILON * fabs(self.here.value)
+        cdef double t = max(
+            simd.max_abs(self.n, self.problem.peak) / simd.max_abs(self.n, self.step), 1
+        )
+        cdef double lower = self.here.value - 16 * self.precision * fabs(self.here.value)
         if self.line_search.monotone and self.iterations >= self.max_iterations:
             return TOO_MANY_ITERATIONS
         for _ in range(20):

@@ -9,6 +9,7 @@ cdef enum Phase:
     DIFFERENTIATE  # needs the Jacobian at x
     STEP  # needs a trial step
     CORRECT  # is trying the second-order correction of that step
+    RETREAT  # is going back from a step that made a parameter useless
     FINISH  # is taking its last step
     DONE
 
@@ -25,15 +26,17 @@ cdef struct Column:
     # The search for a difference step that suits one parameter.
     Stencil stencil
     double step, low, high
+    double gap  # the second difference at the step before, if this one is shorter
     bint central
     int trend  # the times that the step was lengthened, or minus those it was shortened
 
 
 cdef struct Fit:
     Py_ssize_t index, m, n
+    Py_ssize_t points  # the values that have weight
     Phase phase
     int status
-    Py_ssize_t evaluations, trials, jacobians
+    Py_ssize_t evaluations, trials, jacobians, retreats
     Request request
 
     # n values each
@@ -50,6 +53,7 @@ cdef struct Fit:
     # Differences
     Column column
     bint central
+    double precision  # the relative error of the model's values
     double height  # the size of the model
     double level  # the size of its largest term, which sets its rounding
     double* slopes  # the length of each column of the Jacobian
@@ -61,8 +65,12 @@ cdef struct Fit:
     Triangle reduced  # of the free parameters, with any damping
     double* origin  # where the Jacobian was taken
     double* step
+    double* linear  # Q'J step, before any correction
+    double* geometric  # nonzero for a parameter that moves by factors
     double* scales  # the trust region is |scales * step| <= radius
     double* near_bound  # +1 or -1 if the last step stopped just short of that bound
     double origin_misfit, radius, damping, step_length, predicted
     double remaining  # |Q'r| before the last step if that was undamped, or else 0
+    double correction  # the length of the latest one
+    double surprise  # how far the last step's gain was from the predicted one, relatively
     bint bent  # the step met a bound

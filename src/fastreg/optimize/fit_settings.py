@@ -65,7 +65,7 @@ class Settings(NamedTuple):
     loss: RobustLoss | None = None
 
     def limits(self, n: int) -> tuple[int, int]:
-        default = 1000 + 100 * n if self.max_evaluations == sys.maxsize else sys.maxsize
+        default = 1500 + 100 * n if self.max_evaluations == sys.maxsize else sys.maxsize
         return self.max_evaluations, self.max_trials or default
 
 
@@ -169,7 +169,7 @@ def solve(
     settings: Settings,
     central: bool = False,
     final_jacobian: bool = False,
-    observer: Callable[[Floats], bool] | None = None,
+    observer: Callable[..., bool] | None = None,
 ) -> Batch:
     """Run the fits whose starts, values there, targets and bounds are the rows of the arguments."""
     batch = Batch(model.m, model.n, start, target, *box)
@@ -191,7 +191,7 @@ def minpack_details(batch: Batch, evaluations: int, jacobians: int | None) -> di
     """leastsq's `infodict`. The upper triangle of fjac' is R in J = QR, without pivoting."""
     jacobian, residuals = batch.jacobian(), batch.residuals()
     m, n = jacobian.shape
-    factor = np.linalg.qr(np.column_stack([jacobian, residuals]), mode="r")[:n]
+    factor = np.asarray(np.linalg.qr(np.column_stack([jacobian, residuals]), mode="r"))[:n]
     fjac = np.zeros((n, m))
     fjac[:, : len(factor)] = factor[:, :n].T
     details = {"fvec": residuals, "nfev": evaluations, "fjac": fjac, "qtf": factor[:, n]}

@@ -29,7 +29,7 @@ cdef int differentiate(Model model, Fit** fits, Py_ssize_t count, Fit** pending)
                 model.differentiate(fit)
             for j in range(fit.n):
                 fit.slopes[j] = length(fit.m, fit.jacobian + j * fit.m)
-                fit.noise[j] = 4 * model.precision
+                fit.noise[j] = 4 * fit.precision
     if model.derivative is None:
         for j in range(model.n):
             difference_column(model, j, fits, count, pending)
@@ -44,7 +44,7 @@ cdef int difference_column(
     cdef Fit* fit
     cdef Py_ssize_t k, waiting = 0, centrals, left
     for k in range(count):
-        if plan_step(fits[k], j, model.precision):
+        if plan_step(fits[k], j):
             pending[waiting], waiting = fits[k], waiting + 1
     for _ in range(MAX_ROUNDS):
         centrals = left = 0
@@ -64,9 +64,7 @@ cdef int difference_column(
         for k in range(waiting):
             fit = pending[k]
             fit.request.point[j] = fit.x[j]
-            if not (judge_central if fit.column.central else judge_forward)(
-                fit, j, model.precision
-            ):
+            if not (combine_slopes if fit.column.central else judge_forward)(fit, j):
                 pending[left], left = fit, left + 1
         waiting = left
         if not waiting:
@@ -90,48 +88,52 @@ cdef bint clear_column(Fit* fit, Py_ssize_t j) noexcept nogil:
 cdef double linear_range(const Fit* fit, Py_ssize_t j) noexcept nogil:
     """N: the parameter's size, or less if a smaller change would move the whole model."""
     cdef double size = fabs(fit.x[j]), whole = fit.height / fit.slopes[j]
-    cdef double guess = max(min(size, whole), 1e-9 * size, min(1e-3 * whole, 1)) or 1
+    # A parameter that happens to be near zero has the range of the model, not of its own size.
+    cdef double least = min(max(30 * size, 1e-3 * whole), 0.03 * whole, 1)
+    cdef double guess = max(min(size, whole), 1e-9 * size, least) or 1
     return min(guess, fit.straight[j]) if fit.straight[j] else guess
 
 
-cdef bint plan_step(Fit* fit, Py_ssize_t j, double precision) noexcept nogil:
+cdef bint plan_step(Fit* fit, Py_ssize_t j) noexcept nogil:
     """Choose the first step to try. False if the bounds fix the parameter."""
     cdef Column* column = &fit.column
-    cdef double size = fabs(fit.x[j]), reach = size or 1, ratio = precision
+    cdef double size = fabs(fit.x[j]), reach = size or 1, ratio = fit.precision
     column.low = fit.lower[j] if fit.lower else -INFINITY
     column.high = fit.upper[j] if fit.lower else INFINITY
     if column.low == column.high:
         return not clear_column(fit, j)
     if fit.slopes[j] > 0:
         reach = linear_range(fit, j)
-        ratio = min(precision * max(fit.level / fit.slopes[j] / reach, 1), 1e-4)
-    column.central, column.trend = fit.central, 0
+        ratio = min(fit.precision * max(fit.level / fit.slopes[j] / reach, 1), 1e-4)
+    column.central, column.trend, column.gap = fit.central, 0, 0
     column.step = max(reach * (cbrt(ratio) if fit.central else sqrt(ratio)), 4e-16 * size)
+    if fit.central and fit.straight[j] == INFINITY:
+        column.step = max(column.step, 0.01 * reach)
     return True
 
 
-cdef inline double rounding(const Fit* fit, Py_ssize_t j, double precision) noexcept nogil:
-    """The relative error that rounding leaves in the column."""
-    cdef double change = fit.slopes[j] * fabs(fit.column.stencil.near - fit.x[j])
-    return precision * max(fit.level, fit.slopes[j] * fabs(fit.x[j])) / change if change else 1
+cdef inline double rounding(const Fit* fit, Py_ssize_t j, double slope) noexcept nogil:
+    """The relative error that rounding leaves in a column of length `slope`."""
+    cdef double change = slope * fabs(fit.column.stencil.near - fit.x[j])
+    return fit.precision * max(fit.level, slope * fabs(fit.x[j])) / change if change else 1
 
 
-cdef bint judge_forward(Fit* fit, Py_ssize_t j, double precision) noexcept nogil:
+cdef bint judge_forward(Fit* fit, Py_ssize_t j) noexcept nogil:
     """Accept the column unless the model barely moved, or moved too much to trust."""
     fit.slopes[j] = length(fit.m, fit.jacobian + j * fit.m)
-    cdef double lost = rounding(fit, j, precision)
+    cdef double lost = rounding(fit, j, fit.slopes[j])
     cdef double bent = fit.column.step / linear_range(fit, j)
     fit.noise[j] = lost + bent
-    if fit.noise[j] < max(1e-3, 30 * sqrt(precision)) and (
-        fit.slopes[j] * fit.column.step <= sqrt(sqrt(precision)) * fit.height
+    if fit.noise[j] < max(1e-3, 30 * sqrt(fit.precision)) and (
+        fit.slopes[j] * fit.column.step <= sqrt(sqrt(fit.precision)) * fit.height
     ):
         return True
     fit.column.central = True
     return False
 
 
-cdef bint judge_central(Fit* fit, Py_ssize_t j, double precision) noexcept nogil:
-    """Combine two slopes if they agree and stand above rounding; otherwise change the step."""
+cdef bint combine_slopes(Fit* fit, Py_ssize_t j) noexcept nogil:
+    """Make a second-order column from the slopes to the near and the far point."""
     cdef Column* column = &fit.column
     cdef double* near = fit.jacobian + j * fit.m
     cdef double* far = fit.trial_values
@@ -153,27 +155,43 @@ cdef bint judge_central(Fit* fit, Py_ssize_t j, double precision) noexcept nogil
         else:
             column.high = x
         return False
+    return judge_step(fit, j, length(fit.m, far))
 
-    cdef double lost = rounding(fit, j, precision)
-    if lost > max(1e-4, 30 * sqrt(precision)) and column.trend >= 0:
-        if column.step < 0.01 * max(fabs(x), 1):
-            return rescale(fit, j, min(1e3, 0.02 * max(fabs(x), 1) / column.step))
-    if lost > 0.1:
-        return clear_column(fit, j)
-    cdef double bent = length(fit.m, far) / fit.slopes[j]
-    if bent > 10 * lost:
-        fit.straight[j] = column.step / bent
-    fit.noise[j] = lost + bent * bent
-    if bent < 1e-3 + 10 * lost or (bent < 0.3 and column.trend > 0):
+
+cdef bint judge_step(Fit* fit, Py_ssize_t j, double disagreement) noexcept nogil:
+    """Accept a central column whose two slopes agree and stand above rounding, or try anew."""
+    cdef Column* column = &fit.column
+    cdef double x = fabs(fit.x[j]), slope = fit.slopes[j], longest = 0.02 * max(x, 1), growth
+    cdef double lost = rounding(fit, j, slope), bent = disagreement / slope if slope else INFINITY
+    cdef bint is_felt = (
+        rounding(fit, j, max(slope, disagreement)) <= max(1e-4, 30 * sqrt(fit.precision))
+    )
+    fit.noise[j] = lost + min(bent * bent, 0.01)
+    # A lengthened step that meets a jump has slopes on one side only, and so a `bent` of 2.
+    if column.trend > 0 and bent > 1 or column.trend >= 0 and not is_felt:
+        if column.step < 0.5 * longest:
+            growth = 30 if is_felt else min(max(1e5 * lost, 10), 1e3)
+            return rescale(fit, j, min(growth, longest / column.step))
+        return (lost < 0.1 and bent < 1) or clear_column(fit, j)
+    if column.trend > 0:
         return True
+    # Curvature and kinks leave less of a gap at a shorter step. The model's own noise does not,
+    # unless it rounds to nothing: one that solves an ODE, say, has fewer digits than its type.
+    cdef double gap = disagreement * column.step
+    if column.trend < 0 and (gap > 0.3 * column.gap or max(slope, gap) == 0) and (
+        10 * fit.precision * fit.level < column.gap < 1e-5 * fit.height
+    ):
+        fit.precision, fit.slopes[j], fit.central = column.gap / fit.level, 0, True
+        return not plan_step(fit, j)
+    column.gap = gap
+    if lost < 0.1 and bent < 0.2 and bent * bent <= 1e-6 + 30 * lost:
+        fit.straight[j] = column.step / bent if bent > 10 * lost else INFINITY if lost < 1e-7 else 0
+        return True
+    if is_felt and column.step > 1e-14 * x and column.trend > -4:
+        return rescale(fit, j, max(min(cbrt(lost / bent / bent), 0.1), 1e-3) if bent < 1 else 1e-3)
     # Slopes that differ however short the step mark a kink, where their mean serves, or a jump.
-    if column.trend > 0 or lost > 1e-5 or column.step < 1e-14 * fabs(x) or column.trend < -3:
-        fit.straight[j] = 0
-        if fit.slopes[j] * column.step > 1e-5 * fit.height or column.trend > 0:
-            return clear_column(fit, j)
-        fit.noise[j] = lost
-        return True
-    return rescale(fit, j, max(min(1e-4 / bent, 0.1), 1e-4))
+    fit.noise[j] = lost
+    return (lost < 0.1 and slope * column.step <= 1e-5 * fit.height) or clear_column(fit, j)
 
 
 cdef bint rescale(Fit* fit, Py_ssize_t j, double factor) noexcept nogil:

@@ -14,7 +14,8 @@ from fastreg.optimize.direction cimport Direction
 from fastreg.optimize.problem cimport Point, Problem
 
 import numpy as np
-from scipy.optimize import LbfgsInvHessProduct
+
+from fastreg.optimize.inverse_hessian import LimitedMemoryInverse
 
 # From this many variables the passes are bound by memory, and the history is kept in float32.
 # That perturbs the curvature model by 1e-7, and leaves iterates and gradients in float64.
@@ -50,12 +51,13 @@ cdef class LBFGS(Direction):
     cdef inline Py_ssize_t slot(self, Py_ssize_t age) noexcept nogil:
         return self.newest - age + (self.capacity if age > self.newest else 0)
 
-    cdef void store(self, Py_ssize_t row, const double* v, double square) noexcept nogil:
+    cdef void store(self, Py_ssize_t row, const double* v, double size) noexcept nogil:
+        """`size` is roughly that of v, which keeps it within the range of float32."""
         cdef float* narrow = <float*>self.history.data + row * self.n
-        cdef double factor = 1 / sqrt(square)
+        cdef double factor = 1 / size
         cdef Py_ssize_t i
         if self.history.single:
-            self.unit[row] = sqrt(square)
+            self.unit[row] = size
             for i in range(self.n):
                 narrow[i] = <float>(factor * v[i])
         else:
@@ -76,8 +78,8 @@ cdef class LBFGS(Direction):
         self.newest = (self.newest + 1) % self.capacity
         self.reported = self.count = min(self.count + 1, self.capacity)
         self.history.rows = 2 * self.count
-        self.store(2 * self.newest, s, simd.dot(self.n, s, s) if self.history.single else 1)
-        self.store(2 * self.newest + 1, y, yy)
+        self.store(2 * self.newest, s, sy / sqrt(yy))
+        self.store(2 * self.newest + 1, y, sqrt(yy))
         cdef double* products = self.products_of(self.newest)
         # Without bounds y is the change in the gradient, so the next pass yields its products.
         self.incomplete = not self.problem.lower
@@ -151,4 +153,4 @@ cdef class LBFGS(Direction):
                     (<const float*>self.history.data)[row * self.n + i] if self.history.single
                     else (<const double*>self.history.data)[row * self.n + i]
                 )
-        return {"hess_inv": LbfgsInvHessProduct(pairs[0], pairs[1])}
+        return {"hess_inv": LimitedMemoryInverse(pairs[0], pairs[1])}

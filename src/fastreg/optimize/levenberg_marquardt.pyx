@@ -20,18 +20,20 @@ from fastreg.optimize.damping cimport (
     Workspace,
     correct_step,
     gauss_newton_step,
+    natural_scale,
     scaled_length,
     trust_region_step,
 )
-from fastreg.optimize.fit cimport CORRECT, DIFFERENTIATE, DONE, FINISH, STEP, Fit, Request
+from fastreg.optimize.fit cimport CORRECT, DIFFERENTIATE, DONE, FINISH, RETREAT, STEP, Fit, Request
 from fastreg.optimize.jacobian cimport differentiate
 from fastreg.optimize.models cimport Model
-from fastreg.optimize.triangle cimport factorise, length
+from fastreg.optimize.triangle cimport factorise, has_full_rank, length
 
 from fastreg._core.threads import check_interrupt
 
 # Below this many multiplications a round, releasing the GIL costs more than it gives.
 cdef Py_ssize_t SMALL_WORK = 50_000
+cdef Py_ssize_t MAX_RETREATS = 10
 
 
 @cython.final
@@ -39,8 +41,8 @@ cdef class LevenbergMarquardt:
     """Runs the fits of `batch` to their end.
 
     `limits` are on all evaluations of a fit and on those at trial points. With `final_jacobian`
-    the Jacobian is taken again after the last, tiny step. `observer(x)` is called after each
-    step, and stops the fit by returning true.
+    the Jacobian is taken again after the last, tiny step. `observer(x, **fields)` is called after
+    each step of a single fit, and stops it by returning true.
     """
 
     cdef Model model
@@ -112,13 +114,15 @@ cdef class LevenbergMarquardt:
         fit.request = Request(fit.request.point, fit.values, NULL, 1)
         self.model.deliver(fit, values)
         fit.trials, fit.central, fit.radius = 1, self.central, INFINITY
+        fit.precision, fit.points = self.model.precision, self.model.count_points(fit)
         fit.misfit = self.measure(fit, fit.values)
-        fit.level = fit.height = length(fit.m, fit.values)
+        fit.level = length(fit.m, fit.values)
+        fit.height = fit.level or fit.misfit
         if not isfinite(fit.misfit + fit.height):
             self.stop(fit, Status.BAD_START)
         return 0
 
-    cdef void subtract_target(self, const Fit* fit, const double* values, double* out) noexcept nogil:
+    cdef void subtract_target(self, Fit* fit, const double* values, double* out) noexcept nogil:
         cdef const double* target = fit.target
         cdef Py_ssize_t i
         for i in range(fit.m):
@@ -149,19 +153,21 @@ cdef class LevenbergMarquardt:
         if not isfinite(steepest):
             self.stop(fit, Status.BAD_JACOBIAN)
             return 0
+        if fit.status == Status.RUNNING and self.retreat(fit):
+            return 0
         factorise(&fit.factor, fit.m, fit.jacobian, NULL, self.work.columns)
         copy(n, fit.x, fit.origin)
         fit.origin_misfit, fit.phase = fit.misfit, STEP
         fit.level = length(fit.m, fit.values)
         if fit.target:
-            fit.height = fit.level
+            fit.height = fit.level or fit.misfit
         for j in range(n):
             fit.level = max(fit.level, fit.slopes[j] * fabs(fit.x[j]))
-            fit.scales[j] = max(fit.scales[j], fit.factor.lengths[j])
+            fit.scales[j] = max(fit.scales[j], natural_scale(fit, j))
 
         if fit.status != Status.RUNNING:
             fit.phase = DONE
-        elif fit.misfit == 0:
+        elif fit.misfit < 1e-290:
             self.stop(fit, Status.AT_ROUNDING)
         elif steepest == 0 and not (fit.lower and not differs(n, fit.lower, fit.upper)):
             self.stop(fit, Status.FLAT)
@@ -171,20 +177,40 @@ cdef class LevenbergMarquardt:
             self.judge_distance(fit, gauss_newton_step(fit, self.work))
         return 0
 
+    cdef bint retreat(self, Fit* fit) noexcept nogil:
+        """Undo a step that sent a parameter where it has no effect, and rein that parameter in.
+
+        A decay rate, say, can shoot off like that while the others pay for the step.
+        """
+        cdef Py_ssize_t j
+        for j in range(fit.n if fit.retreats < MAX_RETREATS else 0):
+            if fit.slopes[j] < 1e-6 * fit.factor.lengths[j] and (
+                fabs(fit.x[j] - fit.origin[j]) > 0.5 * fabs(fit.origin[j]) > 0
+            ):
+                fit.scales[j] = max(fit.scales[j], 4 * fit.step_length / fabs(fit.origin[j]))
+                fit.phase = RETREAT
+        if fit.phase != RETREAT:
+            return False
+        fit.retreats += 1
+        fit.radius, fit.remaining = fit.step_length, 0
+        for j in range(fit.n):
+            fit.step[j], fit.slopes[j], fit.straight[j] = 0, fit.factor.lengths[j], 0
+        return True
+
     cdef void judge_distance(self, Fit* fit, double remaining) noexcept nogil:
-        cdef double precision = self.model.precision
         cdef double rate = remaining / fit.remaining if fit.remaining else INFINITY
         cdef double gain = (remaining / fit.misfit) * (remaining / fit.misfit)
         fit.remaining = remaining
-        if gain <= blur(fit, precision) and 1 <= rate < INFINITY:
+        if gain <= blur(fit) and 1 <= rate < INFINITY:
             self.stand_still(fit)
             return
         if not self.automatic:
             return
-        cdef Accuracy accuracy = measure_accuracy(fit, self.work, precision)
+        cdef Accuracy accuracy = measure_accuracy(fit, self.work)
         # Steps that shrink by `rate` leave rate / (1 - rate) of this one; 3 is a margin. The
         # limit of 100 keeps the Jacobian close enough to the end for the covariance.
-        cdef double left = 3 * max(rate, 0.003) / (1 - rate) if rate < 0.75 else 9
+        rate = max(rate, fit.surprise, 0.003)
+        cdef double left = 3 * rate / (1 - rate) if rate < 0.75 else 9
         cdef bint is_last = accuracy.step * left <= 1
         if not fit.central and accuracy.jacobian_error > 1:
             fit.central = accuracy.step * left <= 30 * accuracy.jacobian_error and gain < 1e-4
@@ -198,9 +224,7 @@ cdef class LevenbergMarquardt:
 
     cdef void stand_still(self, Fit* fit) noexcept nogil:
         if fit.central:
-            self.stop(fit, judge_standstill(
-                fit, self.work, self.model.precision, self.model.derivative is None
-            ))
+            self.stop(fit, judge_standstill(fit, self.work, self.model.derivative is None))
         else:
             self.sharpen(fit)
 
@@ -209,6 +233,9 @@ cdef class LevenbergMarquardt:
         cdef Py_ssize_t j
         for j in range(fit.n):
             point[j] = fit.origin[j] + fit.step[j]
+            # An exact fit at zero would otherwise be approached for ever, 8 digits at a time.
+            if fit.predicted > 1 - 1e-12 and fabs(point[j]) < 1e-7 * fabs(fit.step[j]):
+                point[j] = 0
             if fit.lower:
                 point[j] = min(max(point[j], fit.lower[j]), fit.upper[j])
         fit.request = Request(point, fit.trial_values, NULL, 1)
@@ -228,24 +255,29 @@ cdef class LevenbergMarquardt:
 
     cdef int judge_trial(self, Fit* fit) except -1 nogil:
         cdef double misfit = self.measure(fit, fit.trial_values)
-        cdef double rounding = blur(fit, self.model.precision)
+        if fit.phase == RETREAT:
+            self.accept(fit, misfit)
+            fit.phase = DIFFERENTIATE
+            return 0
+        cdef double rounding = blur(fit)
         cdef double gain = 1 - (misfit / fit.origin_misfit) * (misfit / fit.origin_misfit)
         # Where rounding hides the gain, an undamped step is better evidence than the cost.
         cdef bint trusted = gain >= -rounding and fit.predicted <= rounding and not fit.damping
         cdef double quality = 1 if trusted else gain / fit.predicted if fit.predicted > 0 else 0
-        # With no radius yet, a step may leap to a plateau; it must show that the model is linear.
-        cdef bint leaps = fit.radius == INFINITY and not quality > 0.99 and (
-            fit.step_length > LEAP * scaled_length(fit, fit.origin, self.work.first) > 0
+        # With no radius yet, a step longer than x itself may leap to a plateau. It must show that
+        # the model is linear.
+        cdef double reach = scaled_length(fit, fit.origin, self.work.first)
+        cdef bint leaps = fit.radius == INFINITY and fit.step_length > reach > 0 and not (
+            quality > 0.99 and has_full_rank(&fit.reduced)
         )
-        if trusted or (quality > 1e-4 and misfit < fit.misfit and not leaps):
+        cdef bint measurable = fit.predicted > 1e4 * rounding and isfinite(misfit)
+        if fit.phase == STEP and measurable:
+            fit.surprise = fabs(1 - quality)
+        if trusted or (quality > 0.1 and misfit < fit.misfit and not leaps):
             self.accept(fit, misfit)
         if fit.phase == FINISH:
             self.stop(fit, Status.SETTLED)
-        elif (
-            fit.phase == STEP and isfinite(misfit) and self.model.loss is None
-            and not (trusted or leaps or fit.bent) and fit.predicted > 1e4 * rounding
-            and correct_step(fit, self.work, self.work.columns)
-        ):
+        elif measurable and not leaps and self.correct(fit, quality):
             fit.phase = CORRECT
         elif differs(fit.n, fit.x, fit.origin):
             self.conclude_step(fit, trusted)
@@ -253,11 +285,18 @@ cdef class LevenbergMarquardt:
             self.stand_still(fit)
         else:
             fit.phase, fit.remaining = STEP, 0
-            if leaps:
-                fit.radius = LEAP * scaled_length(fit, fit.origin, self.work.first)
-            else:
-                fit.radius = min(fit.radius, fit.step_length) * (0.4 if gain > -1 else 0.2)
+            fit.radius = reach if leaps else (
+                min(fit.radius, fit.step_length) * (0.4 if gain > -1 else 0.2)
+            )
         return 0
+
+    cdef bint correct(self, Fit* fit, double quality) noexcept nogil:
+        """A correction costs one evaluation, and a Jacobian n. Poor steps may have several."""
+        if fit.bent or self.model.loss is not None:
+            return False
+        if fit.phase == CORRECT and (quality > 0.75 or fit.correction < 1e-4 * fit.step_length):
+            return False
+        return correct_step(fit, self.work, self.work.columns, 1e-3 if quality > 0.75 else 0)
 
     cdef void accept(self, Fit* fit, double misfit) noexcept nogil:
         copy(fit.n, fit.request.point, fit.x)
@@ -266,14 +305,15 @@ cdef class LevenbergMarquardt:
     cdef int conclude_step(self, Fit* fit, bint trusted) except -1 nogil:
         """After a step that lowered the cost: resize the trust region, and apply the tolerances."""
         cdef double ratio = fit.misfit / fit.origin_misfit, gain = 1 - ratio * ratio
-        cdef double quality = 1 if trusted else gain / fit.predicted
+        cdef double quality = 1 if trusted else gain / fit.predicted, growth
         cdef Py_ssize_t j
         if quality < 0.25:
             fit.radius = 0.5 * fit.step_length
         elif fit.radius == INFINITY:
             fit.radius = max(3 * fit.step_length, scaled_length(fit, fit.x, self.work.first))
         elif quality > 0.75:
-            fit.radius = max(fit.radius, (3 if quality > 0.95 else 2) * fit.step_length)
+            growth = 10 if quality > 0.9999 else 3 if quality > 0.95 else 2
+            fit.radius = max(fit.radius, growth * fit.step_length)
         if fit.damping or fit.bent:
             fit.remaining = 0
         for j in range(fit.n if fit.lower else 0):
@@ -285,7 +325,7 @@ cdef class LevenbergMarquardt:
         fit.phase = DIFFERENTIATE
         if self.observer is not None:
             with gil:
-                if self.observer(new_vector(fit.n, fit.x)):
+                if self.notify(fit):
                     fit.status = Status.STOPPED
                     return 0
         if fit.bent:
@@ -296,8 +336,11 @@ cdef class LevenbergMarquardt:
             self.stop(fit, Status.SMALL_STEP)
         return 0
 
-
-cdef double LEAP = 1
+    cdef bint notify(self, Fit* fit) except -1:
+        return self.observer(
+            new_vector(fit.n, fit.x), fun=self.batch.residuals(), cost=fit.misfit * fit.misfit / 2,
+            nit=fit.jacobians, nfev=fit.trials,
+        )
 
 
 cdef bint differs(Py_ssize_t n, const double* a, const double* b) noexcept nogil:

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
 from fastreg._core.vector cimport simd
 
 # Changes in f below this fraction may be rounding, so the slopes judge them.
-cdef double BLUR = 1e-11
+cdef double BLUR = 1e-11, FLOAT32_BLUR = 1e-5
 cdef double ABYSS = -1e290
 
 
@@ -55,23 +55,27 @@ cdef class LineSearch:
         return 0
 
     cdef bint is_blurred(self, const Trial* trial) noexcept nogil:
-        cdef double blur = BLUR * fabs(self.first.value)
+        cdef double blur = FLOAT32_BLUR if self.problem.objective.single else BLUR
+        blur *= fabs(self.first.value)
         return max(fabs(trial.value - self.first.value), -trial.step * self.first.slope) <= blur
 
     cdef bint decreases(self, const Trial* trial) noexcept nogil:
         """Armijo's condition f(x + s) <= f(x) + sigma g's, for the latest trial."""
-        cdef double linear = trial.step * self.first.slope
+        cdef double at_start = trial.step * self.first.slope, at_end = trial.step * trial.slope
+        cdef double moved
         cdef Py_ssize_t i
         if not isfinite(trial.slope):
             return False
+        if self.clipped:
+            at_start = at_end = 0
+            for i in range(self.problem.n):
+                moved = self.point.x[i] - self.origin.x[i]
+                at_start += self.origin.gradient[i] * moved
+                at_end += self.point.gradient[i] * moved
         if self.is_blurred(trial):
             # The same condition for a parabola, in terms of slopes (Hager and Zhang, 2005).
-            return trial.slope <= (2 * self.sigma - 1) * self.first.slope
-        if self.clipped:
-            linear = 0
-            for i in range(self.problem.n):
-                linear += self.origin.gradient[i] * (self.point.x[i] - self.origin.x[i])
-        return trial.value - self.first.value <= self.sigma * linear < 0
+            return 0.5 * (at_start + at_end) <= self.sigma * at_start < 0
+        return trial.value - self.first.value <= self.sigma * at_start < 0
 
     cdef bint is_negligible(self, double step) noexcept nogil:
         cdef double resolution = 1e-10 if self.problem.objective.differenced else DBL_EPSILON

@@ -86,7 +86,8 @@ def curve_fit_many(
     bounds : scipy.optimize.Bounds or (lower, upper)
         Each a float, or of shape (n,) or (fits, n).
     ftol, xtol, gtol, max_nfev
-        As in `least_squares`, for each fit.
+        As in `least_squares`, for each fit. `max_nfev` is 100 n by default, so that hopeless
+        rows do not hold up the rest.
     n_jobs : int, optional
         Threads that call `f`; by default the library's limit. Use 1 if `f` is not thread-safe.
 
@@ -95,9 +96,6 @@ def curve_fit_many(
     ManyFits
     """
     check_n_jobs("curve_fit_many", n_jobs)
-    settings = read_settings(
-        "curve_fit_many", False, ftol=ftol, xtol=xtol, gtol=gtol, max_nfev=max_nfev
-    )
     xdata, Y = read_xdata(xdata, True), read_reals(Y, "Y", False)
     if Y.ndim != 2 or Y.shape[1] == 0:
         raise ValueError(f"`Y` must have a row of values for each fit. Got shape {Y.shape}.")
@@ -106,6 +104,9 @@ def curve_fit_many(
     if not 1 <= n <= m:
         raise ValueError(f"There must be between 1 and {m} parameters. Got {n} instead.")
     check_size(m, n)
+    settings = read_settings(
+        "curve_fit_many", False, ftol=ftol, xtol=xtol, gtol=gtol, max_nfev=max_nfev or 100 * n
+    )
     box = read_box(bounds, (count, n))
     starts = default_start((count, n), box) if p0 is None else spread(p0, (count, n), "p0")
     check_feasible(starts, box)

@@ -14,7 +14,15 @@ from scipy.sparse.linalg import LinearOperator
 
 from fastreg._core.arrays import Floats
 from fastreg._core.parameters import check_integer, check_option, check_real, reject
-from fastreg.optimize.arguments import Box, read_callback, read_count, read_intervals, read_start, read_tolerance, spread
+from fastreg.optimize.arguments import (
+    Box,
+    read_callback,
+    read_count,
+    read_intervals,
+    read_start,
+    read_tolerance,
+    spread,
+)
 from fastreg.optimize.direction import BFGS, DFP, Direction
 from fastreg.optimize.driver import Driver
 from fastreg.optimize.lbfgs import LBFGS
@@ -139,7 +147,7 @@ def minimize(
             raise ValueError(f"Method {name} does not support bounds; L-BFGS-B does.")
         start = read_start(start.clip(*box), "x0 within its bounds")
 
-    problem = Problem(_objective(fun, jac, args, n, box, options), start, *box)
+    problem = Problem(_objective(fun, jac, args, start, box, options), start, *box)
     search = _line_search(name, options)
     direction = _direction(name, problem, n, _hessian(hess, hessp, args), search, options)
     path: list[tuple[Floats, float]] | None = [] if options.get("return_all") else None
@@ -204,7 +212,9 @@ def _tolerances(method: str, tol: Any, options: Mapping[str, Any]) -> tuple[floa
     norm = options.get("norm", inf)
     return (
         read_tolerance("minimize", "gtol", options.get("gtol", tol)),
-        read_tolerance("minimize", "ftol", options.get("ftol", tol if method == "L-BFGS" else None)),
+        read_tolerance(
+            "minimize", "ftol", options.get("ftol", tol if method == "L-BFGS" else None)
+        ),
         read_tolerance("minimize", "xtol", options.get("xtol")),
         read_tolerance("minimize", "xrtol", options.get("xrtol") or None),  # 0 is SciPy's default
         norm if norm == inf else check_real("minimize", "norm", norm, 1.0),
@@ -212,8 +222,9 @@ def _tolerances(method: str, tol: Any, options: Mapping[str, Any]) -> tuple[floa
 
 
 def _objective(
-    fun: Any, jac: Any, args: tuple, n: int, box: Box, options: Mapping[str, Any]
+    fun: Any, jac: Any, args: tuple, start: Floats, box: Box, options: Mapping[str, Any]
 ) -> Objective:
+    n = len(start)
     if isinstance(fun, (Objective, LowLevelCallable)):
         if args or callable(jac):
             raise ValueError("A compiled objective takes no `args` and fills its own gradient.")
@@ -227,7 +238,7 @@ def _objective(
     if jac == "cs":
         return ComplexStepObjective(fun, None, args, n)
     steps = [_steps(options, name, n) for name in ("eps", "finite_diff_rel_step")]
-    return DifferencedObjective(fun, args, n, jac == "3-point", *box, *steps)
+    return DifferencedObjective(fun, args, start, jac == "3-point", *box, *steps)
 
 
 def _steps(options: Mapping[str, Any], name: str, n: int) -> Floats | None:

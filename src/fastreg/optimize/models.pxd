@@ -3,7 +3,7 @@ from fastreg.optimize.fit cimport Fit
 
 cdef class Model:
     cdef object function, arrays
-    cdef readonly object derivative, loss
+    cdef object derivative, loss
     cdef readonly Py_ssize_t m, n
     cdef double precision  # the relative rounding of its values
     cdef const double* weights
@@ -13,6 +13,7 @@ cdef class Model:
     cdef object call(self, Fit** fits, Py_ssize_t count)
     cdef object as_rows(self, object returned, Py_ssize_t count)
     cdef void deliver(self, Fit* fit, const double* values) noexcept nogil
+    cdef Py_ssize_t count_points(self, const Fit* fit) noexcept
     cdef int differentiate(self, Fit* fit) except -1
     cdef double robust_misfit(self, const double* residuals) except? -1
     cdef int reweight(self, Fit* fit) except -1

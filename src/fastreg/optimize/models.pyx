@@ -75,6 +75,12 @@ cdef class Model:
         elif values != out:
             copy(self.m, values, out)
 
+    cdef Py_ssize_t count_points(self, const Fit* fit) noexcept:
+        cdef Py_ssize_t i, count = self.m
+        for i in range(self.m if self.weights else 0):
+            count -= self.weights[fit.index * self.weight_step + i] == 0
+        return count
+
     cdef int differentiate(self, Fit* fit) except -1:
         columns = self.derivative(new_vector(self.n, fit.x))
         return read_vector(columns, self.n * self.m, fit.jacobian, "The Jacobian")

@@ -50,14 +50,12 @@ cdef class Newton(Direction):
             near.gradient = self.matrix + i * n
             step = fraction * (self.problem.size(i, point.x[i]) if point.x[i] else 1)
             # Turn back from where f is not finite, and lengthen a step lost in rounding.
-            for _ in range(4):
+            for _ in range(8):
                 near.x[i] = point.x[i] + step
                 self.problem.evaluate(&near)
                 if not isfinite(near.value):
                     step = -step
-                elif fabs(near.gradient[i] - point.gradient[i]) < (
-                    1e-4 * fraction * fabs(point.gradient[i])
-                ):
+                elif self.is_lost(point, near.gradient[i] - point.gradient[i], i, step):
                     step *= 100
                 else:
                     break
@@ -65,6 +63,15 @@ cdef class Newton(Direction):
                 near.gradient[j] = (near.gradient[j] - point.gradient[j]) / (near.x[i] - point.x[i])
             near.x[i] = point.x[i]
         return 0
+
+    cdef bint is_lost(
+        self, const Point* point, double change, Py_ssize_t i, double step
+    ) noexcept nogil:
+        if fabs(step) > 0.01 * max(fabs(point.x[i]), 1):
+            return False
+        if self.problem.objective.differenced:
+            return fabs(change * step) < 1e-12 * fabs(point.value)
+        return fabs(change) < 1e-12 * fabs(point.gradient[i])
 
     cdef int decompose(self, const Point* point) except -1 nogil:
         """Factor the Hessian at `point`. False if it is zero or not finite."""
@@ -125,8 +132,10 @@ cdef class Newton(Direction):
         cdef Py_ssize_t i
         if not self.decompose(point) or self.definite or self.eigenvalues[0] >= 0:
             return False
+        # Far enough to change f by about its own size.
+        cdef double reach = sqrt(fabs(point.value / self.eigenvalues[0])) or 1
         for i in range(self.n):
-            out[i] = self.factor[i] * self.units[i]
+            out[i] = reach * self.factor[i] * self.units[i]
         return True
 
     def report(self):

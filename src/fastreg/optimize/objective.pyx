@@ -1,7 +1,6 @@
 """The functions that the driver can minimise: compiled, Python, and without a gradient."""
 
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_GetName, PyCapsule_GetPointer
-from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, cbrt, fabs, isfinite, sqrt
 
 from fastreg.optimize.buffers cimport address, copy, new_vector, read_vector, real_array
@@ -64,10 +63,16 @@ cdef class PythonObjective(Objective):
     cdef object fun, jac
     cdef tuple args
     cdef Py_ssize_t n
+    cdef bint started
 
     def __init__(self, fun, jac, tuple args, Py_ssize_t n):
         self.fun, self.jac, self.args, self.n = fun, jac, args, n
         self.calls_python = True
+
+    cdef int note_type(self, object returned) except -1:
+        self.single |= getattr(getattr(returned, "dtype", None), "char", None) == "f"
+        self.started = True
+        return 0
 
     cdef object call(self, object function, const double* x):
         fresh = new_vector(self.n, x)
@@ -91,6 +96,9 @@ cdef class PythonObjective(Objective):
             if self.jac is not None:
                 slopes = self.call(self.jac, x)
             read_vector(slopes, self.n, gradient, "The gradient")
+            if not self.started:
+                self.note_type(slopes)
+                self.note_type(returned)
         return value
 
 
@@ -118,20 +126,22 @@ cdef class DifferencedObjective(PythonObjective):
     """
 
     cdef object arrays
-    cdef const double *lower
-    cdef const double *upper
-    cdef const double *absolute_step
-    cdef const double *relative_step
-    cdef double *point
-    cdef double *least_size
-    cdef double precision
-    cdef bint central
+    cdef const double* start
+    cdef const double* lower
+    cdef const double* upper
+    cdef const double* absolute_step
+    cdef const double* relative_step
+    cdef double* point
+    cdef double* least_size
+    cdef bint central, felt
 
-    def __init__(self, fun, args, n, bint central, lower, upper, absolute_step, relative_step):
-        PythonObjective.__init__(self, fun, None, args, n)
-        work = np.zeros(2 * n)
-        self.arrays = work, lower, upper, absolute_step, relative_step
-        self.point = address(work)
+    def __init__(
+        self, fun, args, start, bint central, lower, upper, absolute_step, relative_step
+    ):
+        PythonObjective.__init__(self, fun, None, args, len(start))
+        work = np.zeros(2 * self.n)
+        self.arrays = work, start, lower, upper, absolute_step, relative_step
+        self.point, self.start = address(work), address(start)
         self.least_size = self.point + self.n
         self.lower, self.upper = address(lower), address(upper)
         self.absolute_step, self.relative_step = address(absolute_step), address(relative_step)
@@ -146,18 +156,22 @@ cdef class DifferencedObjective(PythonObjective):
         returned = self.call(self.fun, x)
         cdef double value = read_value(returned)
         cdef Py_ssize_t i
-        if not self.precision:
-            single = getattr(returned, "dtype", None) == np.float32
-            self.precision = np.finfo(np.float32).eps if single else DBL_EPSILON
+        if not self.started:
+            self.note_type(returned)
+        self.felt = False
         copy(self.n, x, self.point)
         for i in range(self.n if isfinite(value) else 0):
-            gradient[i] = self.partial(i, value)
+            gradient[i] = self.partial(i, value, 1)
+        # If f seems constant, a variable that started at zero may just have huge units.
+        for i in range(self.n if isfinite(value) and not self.felt else 0):
+            if self.start[i] == 0:
+                gradient[i] = self.partial(i, value, 1e150)
         return value
 
-    cdef double partial(self, Py_ssize_t i, double value) except? -1:
+    cdef double partial(self, Py_ssize_t i, double value, double largest_size) except? -1:
         cdef double x = self.point[i], change, slope, size
-        cdef double fraction = cbrt(self.precision) if self.central else sqrt(self.precision)
-        cdef double rounding = self.precision * fabs(value)
+        cdef double precision = precision_of(self), rounding = precision * fabs(value)
+        cdef double fraction = cbrt(precision) if self.central else sqrt(precision)
         if self.absolute_step:
             return self.difference(i, value, self.absolute_step[i], &change)
         if self.relative_step:
@@ -166,17 +180,22 @@ cdef class DifferencedObjective(PythonObjective):
         size = max(fabs(x), self.least_size[i]) or 1
         slope = self.difference(i, value, fraction * size, &change)
         # Zero says nothing of a variable's units, so there the step may be far too long.
-        while not self.least_size[i] and value and change > 0.01 * fabs(value) and size > 1e-20:
+        while not self.least_size[i] and change > 0.01 * fabs(value) > 0 and size > 1e-150:
             size *= 1e-4
             slope = self.difference(i, value, fraction * size, &change)
         if change < 100 * rounding and self.sharpen():
-            return self.partial(i, value)
+            return self.partial(i, value, largest_size)
         while (
             self.central and change < min(1e4 * rounding, 1e-5 * fabs(value))
-            and fraction * size < 0.003 * max(fabs(x), 1)
+            and fraction * size < 0.003 * max(fabs(x), largest_size)
         ):
             size *= 30
             slope = self.difference(i, value, fraction * size, &change)
+        if largest_size > 1 and not change < 1e-3 * fabs(value):
+            return 0  # the end of a plateau, not a gentle slope
+        if self.central and self.single:
+            # Float32 needs steps so long that Richardson's extrapolation is worth its cost.
+            slope += (slope - self.difference(i, value, 2 * fraction * size, &change)) / 3
         return slope
 
     cdef double difference(
@@ -198,6 +217,7 @@ cdef class DifferencedObjective(PythonObjective):
                 far = self.value_at(i, stencil.far) - value
             if isfinite(near + far):
                 change[0] = max(fabs(near), fabs(far))
+                self.felt |= change[0] > 0
                 return stencil.near_weight * near + stencil.far_weight * far
             if (stencil.far if isfinite(near) else stencil.near) > x:
                 high = x

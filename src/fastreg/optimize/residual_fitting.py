@@ -79,7 +79,7 @@ def least_squares(
     diff_step : float, optional
         The relative difference step, for a function with errors of about its square.
     max_nfev : int, optional
-        The limit on evaluations, not counting differences. By default 1000 + 100 n.
+        The limit on evaluations, not counting differences. By default 1500 + 100 n.
     verbose : int
         If positive, print the outcome.
     args, kwargs
@@ -128,7 +128,7 @@ def least_squares(
     verdict = verdict_of(status)
     residuals, jacobian = batch.residuals(), batch.jacobian()
     if settings.loss is None:
-        squares, gradient = residuals @ residuals, residuals @ jacobian
+        squares, gradient = float(residuals @ residuals), residuals @ jacobian
     else:
         squares = settings.loss.misfit(residuals) ** 2
         gradient = settings.loss.linearise(residuals)[1] @ jacobian
@@ -184,7 +184,7 @@ def leastsq(
         Stop when the sum falls by under `ftol` of itself, the scaled step is under `xtol` of x,
         or no column of the Jacobian has a cosine above `gtol` with the residuals.
     maxfev : int
-        The limit on calls of `func`. Zero allows 1000 + 100 n steps.
+        The limit on calls of `func`. Zero allows 1500 + 100 n steps.
     epsfcn : float, optional
         The relative error of `func`, if it is above rounding.
     factor, diag

@@ -9,6 +9,14 @@ cdef inline double* row_of(const Triangle* factor, Py_ssize_t i) noexcept nogil:
     return factor.rows + i * (factor.n + 1)
 
 
+cdef inline bint has_full_rank(const Triangle* factor) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(factor.n):
+        if row_of(factor, i)[i] == 0:
+            return False
+    return True
+
+
 cdef double length(Py_ssize_t n, const double* v) noexcept nogil
 cdef void factorise(
     Triangle* factor, Py_ssize_t m, const double* columns, const double* noise, double* scratch

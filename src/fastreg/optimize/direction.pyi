@@ -1,0 +1,13 @@
+from typing import Any
+
+from fastreg._core.arrays import Floats
+from fastreg.optimize.problem import Problem
+
+class Direction:
+    def __init__(self, problem: Problem) -> None: ...
+    def report(self) -> dict[str, Any]: ...
+
+class BFGS(Direction):
+    def __init__(self, problem: Problem, initial: Floats | None = None) -> None: ...
+
+class DFP(BFGS): ...

@@ -162,9 +162,10 @@ def test_conjugate_gradients_reach_the_shortest_solution(shape, alpha, layout):
 
 
 @pytest.mark.usefixtures("iterative")
-def test_conjugate_gradients_do_not_mind_units():
+@pytest.mark.parametrize("units", [np.logspace(-6, 6, 100), 1e-120, 1e120])
+def test_conjugate_gradients_do_not_mind_units(units):
     X, y = sparse_sample(600, 100)
-    X *= np.logspace(-6, 6, 100)
+    X *= units
     expected = LinearRegression().fit(X, y).coef_
     assert_allclose(LinearRegression().fit(sparse.csr_array(X), y).coef_, expected, rtol=1e-7)
 

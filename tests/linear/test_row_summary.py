@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastreg.linear.design import make_design
-from fastreg.linear.row_summary import RowSummary, summarise
+from fastreg.linear.row_summary import RowSummary, TriangularSummary, summarise, triangularise
 from tests.helpers import LAYOUTS
 
 
@@ -38,6 +38,29 @@ def test_merging_batches_equals_one_pass(seed, offset, batches):
     rows, weights = rng.normal(offset, 1, (24, 4)), rng.integers(0, 3, 24).astype(float)
     parts = map(summary_of, np.array_split(rows, batches), np.array_split(weights, batches))
     assert_summarises(reduce(RowSummary.merge, parts), rows, weights)
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+@pytest.mark.parametrize("n", [200, 50_000])
+def test_mostly_zeros_beside_columns_far_from_zero(layout, n, threads):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=(n, 80)) * (rng.random((n, 80)) < 0.05), rng.uniform(0, 2, n)
+    rows[:, [3, 40]] += 1e6
+    rows[0, 40] = weights[0] = 0
+    assert_summarises(summary_of(rows, weights, layout), rows, weights)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 1.7e9]), st.integers(1, 12))
+def test_merged_triangles_have_the_same_products(seed, offset, batches):
+    rng = np.random.default_rng(seed)
+    rows, weights = rng.normal(offset, 1, (24, 4)), rng.integers(0, 3, 24).astype(float)
+    parts = [
+        triangularise(make_design(batch[:, :-1], None, w), batch[:, -1:].copy(), batch[0])
+        for batch, w in zip(*(np.array_split(a, batches) for a in (rows, weights)), strict=True)
+    ]
+    whole = reduce(TriangularSummary.merge, parts)
+    products = whole.factor.T @ whole.factor
+    assert_summarises(RowSummary(whole.weight, whole.origin, whole.offset, products), rows, weights)
 
 
 def test_far_rows_without_weight_cost_no_digits():

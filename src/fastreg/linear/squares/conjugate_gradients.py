@@ -95,19 +95,23 @@ class _NormalEquations:
 
     def shorten(self, w: Floats) -> Floats:
         """The shortest vector with the image of w, by conjugate gradients in the null space."""
-        scales = self.squares**-0.5
+        if not w.any():
+            return w
+        # Both are made free of units, since w / squares could leave the range of doubles.
+        unit, squares = np.abs(w).max(), self.squares / np.median(self.squares[self.varying])
+        w, scales = w / unit, squares**-0.5
         probe = self.null_part(scales * np.cos(np.arange(len(w)) ** 2))
         tangled = self.varying & (np.abs(probe) > _NULL_SHARE * scales)
         direction, previous = np.zeros(len(w)), np.inf
         while tangled.any():
-            descent = tangled * w / self.squares
+            descent = tangled * w / squares
             projected = tangled * self.null_part(descent)
             size = np.sum((projected[tangled] / scales[tangled]) ** 2)
             if size <= _NULL_SHARE**3 * ddot(descent, w):
                 break
             direction, previous = projected + size / previous * direction, size
             w = w - size / ddot(direction, direction) * direction
-        return w
+        return unit * w
 
 
 def solve_iteratively(
@@ -116,11 +120,12 @@ def solve_iteratively(
     """The solution, and whether every target converged within `budget` iterations."""
     system = _NormalEquations(data, problem.epsilon(alphas.min()), budget)
     coef, iterations, converged = np.zeros((len(alphas), data.design.n_features)), [], True
+    wide = np.count_nonzero(system.varying) >= data.design.n_samples
     with SingleThreadedBlas():
         for w, y, alpha in zip(coef, data.targets.T, alphas, strict=True):
             system.used = 0
             try:
-                _solve_target(system, w, y, alpha, tol, problem.is_wide)
+                _solve_target(system, w, y, alpha, tol, wide)
             except _OutOfIterations:
                 converged = False
             iterations.append(system.used)
@@ -136,7 +141,7 @@ def _solve_target(
     # `shorten` leads back. That of a wide one lies mostly among its small columns, which are left
     # unscaled, and all of them if the penalty is too weak to lead back.
     least_square, squares = 0.0, system.squares[system.varying]
-    if wide and len(squares):
+    if wide:
         typical = np.median(squares)
         least_square = _SMALL_COLUMN * typical if alpha > _WEAK_PENALTY * typical else squares.max()
     gradient = design.rmatvec(y / unit)

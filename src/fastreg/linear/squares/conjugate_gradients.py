@@ -120,7 +120,7 @@ def solve_iteratively(
     """The solution, and whether every target converged within `budget` iterations."""
     system = _NormalEquations(data, problem.epsilon(alphas.min()), budget)
     coef, iterations, converged = np.zeros((len(alphas), data.design.n_features)), [], True
-    wide = np.count_nonzero(system.varying) >= data.design.n_samples
+    wide = int(system.varying.sum()) >= data.design.n_samples
     with SingleThreadedBlas():
         for w, y, alpha in zip(coef, data.targets.T, alphas, strict=True):
             system.used = 0

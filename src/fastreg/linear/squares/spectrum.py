@@ -20,7 +20,13 @@ from fastreg.linear.squares.problem import (
 from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, SMALLEST_SQUARE, Reduction
 from fastreg.linear.squares.refinement import solve_each
 from fastreg.linear.squares.tall import reduce_tall
-from fastreg.linear.squares.wide import DualSystem, affords_dense_copy, inner_products, reduce_wide
+from fastreg.linear.squares.wide import (
+    DualSystem,
+    affords_dense_copy,
+    dual_factor,
+    inner_products,
+    reduce_wide,
+)
 
 # A decomposition may lose this factor of accuracy in its smallest values.
 _ACCEPTABLE_SPREAD = 1e6
@@ -114,11 +120,8 @@ class DualSpectrum(Spectrum):
         return self.left[start:stop].copy()
 
     def _duals(self, alphas: Floats) -> tuple[Floats, float]:
-        """A column of c for each target at each of `alphas`, and a factor that c was multiplied by.
-
-        c is y over the square of X, which without it might leave the range of doubles.
-        """
-        size = float(np.sqrt(self.squares.max(initial=0) + alphas.min())) or 1.0
+        """A column of c for each target at each of `alphas`, times the factor returned."""
+        size = dual_factor(self.squares.max(initial=0) + alphas.min(), self.data)
         filtered = size * self.projections / (self.squares + alphas[..., None])
         return self.left @ filtered.reshape(np.prod(filtered.shape[:-1]), -1).T, size
 
@@ -135,7 +138,7 @@ class DualSpectrum(Spectrum):
         across = self.products[np.ix_(rows, system.rows)]
         across -= system.constant**2 @ self.products[np.ix_(system.rows, system.rows)]
         duals, size = self._duals(alphas[:, None])
-        predictions = (across * (system.root_weights / size)) @ duals
+        predictions = (across * system.root_weights) @ duals / size
         mean = self.data.origin[p:] + self.data.offset[p:]
         return predictions.reshape(len(rows), len(alphas), -1) + mean
 

@@ -1,6 +1,7 @@
 """Problems with more columns than rows: w = A'c, where (AA' + alpha I) c = y."""
 
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
 from scipy.linalg import cho_solve, qr
@@ -104,8 +105,7 @@ def solve_dual(
         floor = max(largest / MAX_AMPLIFICATION, np.einsum("j,j", rounding, rounding))
         if not lowest > floor or system.products.trace() + alpha < SMALLEST_SQUARE:
             return None
-        # c is y over the square of X, which without this factor might leave the range of doubles.
-        size = np.sqrt(largest)
+        size = dual_factor(largest, data)
         targets = size * data.targets[np.ix_(system.rows, chosen)]
         duals = cho_solve((factor, True), targets, check_finite=False)
         w = system.lift(design, duals)
@@ -117,6 +117,11 @@ def solve_dual(
         return None
     root = None if alpha else factor - np.outer(system.constant, system.constant @ factor)
     return Solution(coef, data.intercepts(coef), root=root)
+
+
+def dual_factor(largest: float, data: Centred) -> float:
+    """A factor for y that keeps c, which is y over the `largest` square of X, within range."""
+    return sqrt(largest) / (float(np.abs(data.targets).max()) or 1.0) or 1.0
 
 
 def _rounding(data: Centred, epsilon: float) -> Floats:

@@ -131,8 +131,10 @@ def test_square_wave_fits_its_levels(phase):
     assert_allclose(pcov.diagonal()[[0, 3]], expected.diagonal(), rtol=1e-5)
 
 
-def test_equal_bounds_fix_a_parameter():
-    popt, pcov = curve_fit(peak, X, Y, (2, 0.5, 2, 0), bounds=([0, 0.5, 0, -1], [9, 0.5, 9, 1]))
+@pytest.mark.parametrize("jac", [None, "cs"])
+def test_equal_bounds_fix_a_parameter(jac):
+    bounds = [0, 0.5, 0, -1], [9, 0.5, 9, 1]
+    popt, pcov = curve_fit(peak, X, Y, (2, 0.5, 2, 0), bounds=bounds, jac=jac)
     free, expected = curve_fit(lambda x, a, c, d: peak(x, a, 0.5, c, d), X, Y, (2, 2, 0))
     assert_allclose(popt, np.insert(free, 1, 0.5), rtol=1e-6)
     assert_allclose(pcov.diagonal(), np.insert(expected.diagonal(), 1, 0), rtol=1e-4)

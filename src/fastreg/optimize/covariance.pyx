@@ -24,7 +24,7 @@ cdef void write_covariance(Fit* fit, Workspace* work, bint absolute, double* out
     for j in range(n):
         if row_of(&fit.reduced, j)[j]:
             units[j] = deviation / fit.factor.lengths[j] / fit.reduced.lengths[j]
-        elif fit.lower and fit.lower[j] == fit.upper[j]:
+        elif work.held[j]:
             units[j] = 0
         else:
             units[j] = INFINITY

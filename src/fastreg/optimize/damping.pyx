@@ -97,7 +97,10 @@ cdef void reduce(Fit* fit, Workspace* work, double damping) noexcept nogil:
 
 
 cdef void reduce_all(Fit* fit, Workspace* work) noexcept nogil:
-    memset(work.held, 0, fit.n * sizeof(double))
+    """Factor the problem in every parameter that the bounds do not fix."""
+    cdef Py_ssize_t j
+    for j in range(fit.n):
+        work.held[j] = fit.lower != NULL and fit.lower[j] == fit.upper[j]
     reduce(fit, work, 0)
 
 

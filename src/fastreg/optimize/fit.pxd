@@ -71,6 +71,7 @@ cdef struct Fit:
     double* near_bound  # +1 or -1 if the last step stopped just short of that bound
     double origin_misfit, radius, damping, step_length, predicted
     double remaining  # |Q'r| before the last step if that was undamped, or else 0
+    double distance  # the Gauss-Newton step in units of the default tolerance
     double correction  # the length of the latest one
     double surprise  # how far the last step's gain was from the predicted one, relatively
     bint bent  # the step met a bound

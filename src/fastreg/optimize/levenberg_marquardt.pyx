@@ -217,7 +217,7 @@ cdef class LevenbergMarquardt:
             if is_last:
                 self.sharpen(fit)
         elif is_last:
-            fit.phase = FINISH
+            fit.phase, fit.distance = FINISH, accuracy.step
 
     cdef void sharpen(self, Fit* fit) noexcept nogil:
         fit.central, fit.phase, fit.remaining, fit.radius = True, DIFFERENTIATE, 0, INFINITY
@@ -270,9 +270,12 @@ cdef class LevenbergMarquardt:
         cdef bint leaps = fit.radius == INFINITY and fit.step_length > reach > 0 and not (
             quality > 0.99 and has_full_rank(&fit.reduced)
         )
-        cdef bint measurable = fit.predicted > 1e4 * rounding and isfinite(misfit)
-        if fit.phase == STEP and measurable:
+        cdef bint measurable = fit.predicted > 1e3 * rounding and isfinite(misfit)
+        if fit.phase != CORRECT and measurable:
             fit.surprise = fabs(1 - quality)
+            # A step whose gain is off by some fraction leaves about that fraction of the way.
+            if fit.phase == FINISH and fit.distance * fit.surprise > 1:
+                fit.phase = STEP
         if trusted or (quality > 0.1 and misfit < fit.misfit and not leaps):
             self.accept(fit, misfit)
         if fit.phase == FINISH:

@@ -90,9 +90,10 @@ def test_newton_leaves_a_maximum_or_saddle(start):
         (lambda x: (x @ x, -2 * x), "may be wrong"),
     ],
 )
-def test_failure_names_its_cause(method, f, cause):
+@pytest.mark.parametrize("search", ["wolfe", "armijo"])
+def test_failure_names_its_cause(method, f, cause, search):
     with np.errstate(over="ignore"):
-        result = minimize(f, 0.5, jac=True, method=method)
+        result = minimize(f, 0.5, jac=True, method=method, options={"line_search": search})
     assert not result.success
     assert cause in result.message
 

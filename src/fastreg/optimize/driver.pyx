@@ -49,7 +49,7 @@ cdef dict VERDICTS = {
 }
 
 # The default stopping rule; see `has_settled`.
-cdef double GRADIENT_FALL = 1e-6, STEP_TOLERANCE = 1e-6, ELASTICITY = 1e-5
+cdef double GRADIENT_FALL = 1e-6, STEP_TOLERANCE = 1e-6, ELASTICITY = 1e-7
 # Iterations that may pass without a lower value or a smaller gradient.
 cdef Py_ssize_t PATIENCE = 12
 
@@ -174,13 +174,16 @@ cdef class Driver:
         return self.line_search.search(self.problem, &self.here, self.step, slope, &self.trial)
 
     cdef void aim_downhill(self) noexcept nogil:
-        """Without curvature, guess the step from the sizes of x and f, which carry the units."""
+        """Without curvature, guess the step from the sizes of x and f, which carry the units.
+
+        It stops short of taking the largest variable to zero, where functions are often singular.
+        """
         cdef Py_ssize_t i
         for i in range(self.n):
             self.step[i] = -self.projected[i] / self.steepness
         cdef double slope = -simd.dot(self.n, self.step, self.projected)
         cdef double to_zero = 2 * fabs(self.here.value) / slope
-        cdef double length = 0.3 * simd.max_abs(self.n, self.here.x) or min(to_zero, 1) or 1
+        cdef double length = 0.9 * simd.max_abs(self.n, self.problem.peak) or min(to_zero, 1) or 1
         length = min(max(length, min(1e-3 * to_zero, 1)), max(to_zero, 1e-3 * length))
         for i in range(self.n):
             self.step[i] *= length
@@ -297,12 +300,15 @@ cdef class Driver:
         return self.step_is_small(STEP_TOLERANCE)
 
     cdef bint is_pinned_down(self) noexcept nogil:
-        """Each variable has 8 steady digits, or has shrunk by as many on its way to zero."""
-        cdef double x, change
+        """Each variable has 8 steady digits, or has shrunk by as many on its way to zero.
+
+        Differences cannot locate a flat minimum that finely, and need only 6.
+        """
+        cdef double x, change, tolerance = 1e-6 if self.problem.objective.differenced else 1e-8
         cdef Py_ssize_t i
         for i in range(self.n):
             x, change = fabs(self.here.x[i]), fabs(self.step[i])
-            if change > 1e-8 * x and max(x, change) > 1e-8 * self.problem.peak[i]:
+            if change > tolerance * x and max(x, change) > tolerance * self.problem.peak[i]:
                 return False
         return True
 

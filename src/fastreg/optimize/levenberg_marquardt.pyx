@@ -294,10 +294,12 @@ cdef class LevenbergMarquardt:
         return 0
 
     cdef bint correct(self, Fit* fit, double quality) noexcept nogil:
-        """A correction costs one evaluation, and a Jacobian n. Poor steps may have several."""
+        """A correction costs one evaluation, and a Jacobian n. More follow while they are large."""
         if fit.bent or self.model.loss is not None:
             return False
-        if fit.phase == CORRECT and (quality > 0.75 or fit.correction < 1e-4 * fit.step_length):
+        if fit.phase == CORRECT and fit.correction < fit.step_length * (
+            0.06 if quality > 0.75 else 1e-4
+        ):
             return False
         return correct_step(fit, self.work, self.work.columns, 1e-3 if quality > 0.75 else 0)
 

@@ -32,8 +32,6 @@ _SUBMODULES = ("optimize", "plot")
 __all__ = [*_HOMES, "optimize"]  # `plot` needs an extra, so `import *` leaves it out
 
 if TYPE_CHECKING:
-    from fastreg import optimize as optimize
-    from fastreg import plot as plot
     from fastreg._core.config import show_config as show_config
     from fastreg.linear.elastic_net import ElasticNet as ElasticNet
     from fastreg.linear.elastic_net import Lasso as Lasso

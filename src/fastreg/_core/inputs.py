@@ -25,9 +25,24 @@ def _is_plain(array: Any, ndim: int) -> bool:
     )  # fmt: skip
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def refuse_unconvertible(**arrays: Any) -> None:
+    """Refuse what NumPy would convert silently, by ignoring a mask or gathering a cluster."""
+    for name, array in arrays.items():
+        if np.ma.is_masked(array):
+            raise ValueError(f"{name} has masked values. Drop those rows or fill them in first.")
+        if is_dask(array):
+            raise ValueError(
+                f"{name} is a Dask collection, but this call needs all rows in memory at once. "
+                f"If they fit there, pass {name}.compute()."
+            )
+
+
 def _check_features(estimator: Any, X: Any, sparse: bool, reset: bool) -> Features:
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked values. Drop those rows or fill them in first.")
+    refuse_unconvertible(X=X)
     options = {
         "accept_sparse": ("csr", "csc") if sparse else False,
         "dtype": _FLOATS,
@@ -43,8 +58,7 @@ def _check_targets(estimator: Any, y: Any, multi_output: bool) -> Floats:
         if y is None:
             name = "This function" if estimator is None else type(estimator).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        if np.ma.is_masked(y):
-            raise ValueError("y has masked values. Drop those rows or fill them in first.")
+        refuse_unconvertible(y=y)
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=estimator)
         if not multi_output:
             y = column_or_1d(y, warn=True)
@@ -56,14 +70,15 @@ def _is_packed(array: Any) -> bool:
     return array.dtype == _FLOATS[0] and flags.c_contiguous and flags.aligned
 
 
-def check_weights(sample_weight: Any, n_samples: int) -> Floats | None:
-    """Return the weights as contiguous, finite, non-negative float64 that are not all zero."""
+def check_weights(sample_weight: Any, n_samples: int, *, all_zero: bool = False) -> Floats | None:
+    """Return the weights as contiguous, finite, non-negative float64."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_samples, float(sample_weight))
     weights = sample_weight
     if not (_is_plain(weights, 1) and _is_packed(weights)):
+        refuse_unconvertible(sample_weight=weights)
         weights = check_array(
             weights, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
         )
@@ -76,7 +91,7 @@ def check_weights(sample_weight: Any, n_samples: int) -> Floats | None:
         assert_all_finite(weights, input_name="sample_weight")
     if lowest < 0:
         raise ValueError("Negative values in data passed to `sample_weight`.")
-    if highest == 0:
+    if highest == 0 and not all_zero:
         raise ValueError("Sample weights must contain at least one non-zero number.")
     return weights
 
@@ -108,6 +123,18 @@ def check_fit_inputs(
     if X.shape[0] != len(y):
         check_consistent_length(X, y)
     return X, y, check_weights(sample_weight, len(y))
+
+
+def check_block(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool = True
+) -> tuple[Features, Floats, Floats | None]:
+    """`check_fit_inputs` for one batch of many. Rows of weight zero, maybe all, are dropped."""
+    X, y, _ = check_fit_inputs(estimator, X, y, sparse=True, multi_output=True, reset=reset)
+    weights = check_weights(sample_weight, len(y), all_zero=True)
+    if weights is None or weights.all():
+        return X, y, weights
+    require_finite(X=X, y=y)
+    return X[weights > 0], y[weights > 0], weights[weights > 0]
 
 
 def check_predict_input(estimator: Any, X: Any, *, sparse: bool = False) -> Features:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
+from fastreg._core.chunks import lazy_on_dask
 from fastreg._core.estimator import Regressor
 from fastreg._core.inputs import check_predict_input, require_finite
 from fastreg.linear.prediction import predict_dense
@@ -19,6 +20,7 @@ class LinearModel(Regressor):
     coef_: Any
     intercept_: Any
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Any:
         """Predict with the linear model.
 

@@ -24,6 +24,7 @@ class SparseDesign(Design):
     storage: SparseStorage
     implicit_center: Floats
 
+def reads_in_place(X: Features) -> bool: ...
 def make_design(
     X: Features,
     center: Floats | None = None,

@@ -25,6 +25,11 @@ def make_design(X, center=None, weights=None, n_jobs=None):
     return kind(X, center, weights, n_jobs)
 
 
+cpdef bint reads_in_place(X):
+    """Whether a design can read the array X without a copy."""
+    return X.dtype.char in "fd" and X.itemsize in X.strides and X.flags.aligned and X.dtype.isnative
+
+
 cdef const double* address(const double[::1] array) noexcept:
     return &array[0]
 
@@ -133,7 +138,7 @@ cdef class Design:
 cdef class DenseDesign(Design):
     def __init__(self, X, center, weights, n_jobs):
         cdef Py_ssize_t size = X.itemsize
-        if size not in X.strides or not X.flags.aligned:
+        if not reads_in_place(X):
             X = X.copy(order="K")
         Design.__init__(self, X, center, weights, n_jobs)
         cdef const float[:, :] single

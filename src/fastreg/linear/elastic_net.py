@@ -20,8 +20,10 @@ from fastreg.linear.lasso.elastic import (
     solve_path,
     warn_unless_converged,
 )
-from fastreg.linear.lasso.problem import Problem, single_problem
+from fastreg.linear.lasso.problem import GramProblem, Problem, single_problem
 from fastreg.linear.paths import check_start, enet_path, lasso_path
+from fastreg.linear.streaming.estimator import Deferred, StreamingModel
+from fastreg.linear.streaming.total import RowTotal
 
 
 class ElasticNetModel(LinearModel):
@@ -79,7 +81,7 @@ class ElasticNetModel(LinearModel):
         return reports
 
 
-class ElasticNet(ElasticNetModel):
+class ElasticNet(ElasticNetModel, StreamingModel):
     """Least squares with L1 and L2 penalties.
 
     With penalty factors f, it minimises ::
@@ -129,6 +131,10 @@ class ElasticNet(ElasticNetModel):
     __module__ = "fastreg"
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
     path = staticmethod(enet_path)
+    dual_gap_: Any = Deferred()
+    n_iter_: Any = Deferred()
+    _solved = (*StreamingModel._solved, "dual_gap_", "n_iter_")
+    _copies_columns = True
 
     def __init__(
         self,
@@ -175,21 +181,35 @@ class ElasticNet(ElasticNetModel):
         check_input : bool, default=True
             Accepted for compatibility. The checks are cheap, and always made.
         """
-        alpha = check_real(self, "alpha", self.alpha)
-        l1_ratio = check_real(self, "l1_ratio", self.l1_ratio, 0, 1, ends="[]")
-        check_flags(self, "warm_start")
+        if self._fit_outside_memory(X, y, sample_weight):
+            return self
         X, y, weights = check_fit_inputs(self, X, y, sample_weight, sparse=True, multi_output=True)
-        settings, Y = self._settings(X.shape[1]), y.reshape(len(y), -1)
-        start = None
-        if self.warm_start and hasattr(self, "coef_"):
-            start = check_start("coef_ (for warm_start)", self.coef_, (Y.shape[1], X.shape[1]))
-        design = make_design(X, None, weights)
-        problem = single_problem(design, Y, self.fit_intercept, alpha * l1_ratio)
-        reports = self._solve(problem, settings, alpha, l1_ratio, X.dtype, start)
-        if self.fit_intercept and y.ndim == 2:
-            self.intercept_ = np.atleast_1d(self.intercept_)
-        warn_unless_converged(reports)
+        design, Y = make_design(X, None, weights), y.reshape(len(y), -1)
+        settings = self._check_for(X.shape[1], Y.shape[1])
+        problem = single_problem(design, Y, self.fit_intercept, self.alpha * self.l1_ratio)
+        self._fit_problem(problem, settings, X.dtype, y.ndim)
+        self._keep(problem.summary, design, y)
         return self
+
+    def _check_for(self, n_features: int, n_targets: int) -> Settings:
+        check_real(self, "alpha", self.alpha)
+        check_real(self, "l1_ratio", self.l1_ratio, 0, 1, ends="[]")
+        check_flags(self, "warm_start")
+        return self._settings(n_features)
+
+    def _fit_total(self, total: RowTotal) -> None:
+        settings = self._check_for(total.n_features, total.n_targets)
+        problem = GramProblem(total.cross_products(), total.n_features, self.fit_intercept)
+        self._fit_problem(problem, settings, total.dtype, total.y_ndim)
+
+    def _fit_problem(self, problem: Problem, settings: Settings, dtype: Any, y_ndim: int) -> None:
+        start = None
+        if self.warm_start and "coef_" in self.__dict__:
+            start = check_start("coef_ (for warm_start)", self.coef_, problem.xy.shape)
+        reports = self._solve(problem, settings, float(self.alpha), self.l1_ratio, dtype, start)
+        if self.fit_intercept and y_ndim == 2:
+            self.intercept_ = np.atleast_1d(self.intercept_)
+        warn_unless_converged(reports, stacklevel=4)
 
     @property
     def sparse_coef_(self) -> Any:

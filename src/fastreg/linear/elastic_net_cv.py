@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from fastreg._core.arrays import Floats
-from fastreg._core.inputs import check_fit_inputs
-from fastreg._core.parameters import check_n_jobs, check_option, check_real, reject
+from fastreg._core.chunks import ChunkedRows
+from fastreg._core.inputs import check_fit_inputs, is_dask
+from fastreg._core.parameters import check_flags, check_n_jobs, check_option, check_real, reject
 from fastreg._core.threads import parallel_map
 from fastreg.linear.design import make_design
 from fastreg.linear.elastic_net import ElasticNetModel
@@ -20,8 +21,10 @@ from fastreg.linear.lasso.elastic import (
     solve_path,
     warn_unless_converged,
 )
-from fastreg.linear.lasso.held_out import HeldOutFold, prepare_folds
+from fastreg.linear.lasso.held_out import HeldOutFold, gram_fold, prepare_folds
+from fastreg.linear.lasso.problem import GramProblem, Problem
 from fastreg.linear.paths import enet_path, lasso_path
+from fastreg.linear.streaming.sources import chunked_folds
 
 
 class CrossValidatedElasticNet(ElasticNetModel):
@@ -84,11 +87,9 @@ class CrossValidatedElasticNet(ElasticNetModel):
         ratios, given = self._l1_ratios(), check_alphas(self, self.alphas, self.eps)
         check_option(self, "rule", self.rule, ("min", "1se"))
         check_n_jobs(self, self.n_jobs)
-        X, y, weights = check_fit_inputs(self, X, y, sample_weight, sparse=True)
-        settings = self._settings(X.shape[1])
-        design = make_design(X, None, weights, self.n_jobs)
-        splits = split_rows(self, X, y, params)
-        problem, folds = prepare_folds(design, y, splits, self.fit_intercept)
+        check_flags(self, "fit_intercept")
+        problem, folds, dtype = self._prepare(X, y, sample_weight, params)
+        settings = self._settings(len(problem.square))
         if isinstance(given, int):
             top = largest_l1(problem, settings)
             grids = np.array([alpha_grid(top, ratio, self.eps, given) for ratio in ratios])
@@ -111,9 +112,31 @@ class CrossValidatedElasticNet(ElasticNetModel):
         self.alpha_ = grids[best_ratio, best_alpha]
         if hasattr(self, "l1_ratio"):
             self.l1_ratio_ = ratios[best_ratio]
-        reports = self._solve(problem, settings, self.alpha_, ratios[best_ratio], X.dtype)
+        reports = self._solve(problem, settings, self.alpha_, ratios[best_ratio], dtype)
         warn_unless_converged(reports + [report for _, report in scores])
         return self
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]
+    ) -> tuple[Problem, list[HeldOutFold], Any]:
+        """The problem of all rows, the folds, and the precision of X."""
+        if not is_dask(X):
+            X, y, weights = check_fit_inputs(self, X, y, sample_weight, sparse=True)
+            design = make_design(X, None, weights, self.n_jobs)
+            splits = split_rows(self, X, y, params)
+            return *prepare_folds(design, y, splits, self.fit_intercept), X.dtype
+        rows = ChunkedRows(self, X, y, sample_weight)
+        if rows.n_targets != 1:
+            raise ValueError(f"y should be a 1d array, but it has {rows.n_targets} columns.")
+        pairs, total = chunked_folds(rows, self.cv, params)
+        folds = [
+            gram_fold(
+                train.cross_products(), test.cross_products(), self.fit_intercept, train.n_rows
+            )
+            for train, test in pairs
+        ]
+        whole = GramProblem(total.cross_products(), rows.n_features, self.fit_intercept)
+        return whole, folds, total.dtype
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Route the extra arguments of ``fit`` to the splitter."""

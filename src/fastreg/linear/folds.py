@@ -1,8 +1,9 @@
 """Cross-validation folds, and their row summaries."""
 
+from collections.abc import Callable
 from functools import reduce
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn import get_config
@@ -15,6 +16,7 @@ from fastreg.linear.design import Design, make_design
 from fastreg.linear.row_summary import RowSummary, summarise
 
 Fold = tuple[Indices, Indices]
+Part = TypeVar("Part")
 
 _GATHERED_ELEMENTS = 1 << 20
 
@@ -62,10 +64,15 @@ def held_out_summaries(
         summaries = parallel_map(lambda rows: _summarise(design, Y, rows), parts, design.n_jobs)
         return list(zip(summaries[::2], summaries[1::2], strict=True)), summarise(design, Y)
     tests = parallel_map(lambda fold: _summarise(design, Y, fold[1]), folds, design.n_jobs)
-    up_to = list(accumulate(tests, RowSummary.merge))
-    onward = list(accumulate(tests[:0:-1], RowSummary.merge))[::-1]  # onward[k]: after fold k
-    trains = [onward[0], *map(RowSummary.merge, up_to, onward[1:]), up_to[-2]]
-    return list(zip(trains, tests, strict=True)), up_to[-1]
+    trains, whole = merge_others(tests, RowSummary.merge)
+    return list(zip(trains, tests, strict=True)), whole
+
+
+def merge_others(parts: list[Part], merge: Callable[[Part, Part], Part]) -> tuple[list[Part], Part]:
+    """For each of two or more parts, the merger of all the others; and that of them all."""
+    up_to = list(accumulate(parts, merge))
+    after = list(accumulate(parts[:0:-1], merge))[::-1]
+    return [after[0], *map(merge, up_to, after[1:]), up_to[-2]], up_to[-1]
 
 
 def _is_k_fold(folds: list[Fold], n_samples: int) -> bool:

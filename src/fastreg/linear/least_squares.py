@@ -11,12 +11,17 @@ from fastreg._core.inputs import check_predict_input
 from fastreg._core.parameters import check_flags, check_n_jobs, check_real
 from fastreg.linear.design import make_design
 from fastreg.linear.squares.estimator import SquaredLossModel
-from fastreg.linear.squares.inference import Inference, fit_statistics
+from fastreg.linear.squares.inference import Inference, fit_statistics, statistics
+from fastreg.linear.squares.nonnegative import solve_reduced_nonnegative
+from fastreg.linear.squares.problem import Solution
+from fastreg.linear.squares.refinement import solve_reduced
 from fastreg.linear.squares.report import RegressionSummary
 from fastreg.linear.squares.solve import ALWAYS_FACTORED, solve, solve_positive
+from fastreg.linear.streaming.estimator import Deferred, StreamingModel
+from fastreg.linear.streaming.total import RowTotal
 
 
-class LinearRegression(SquaredLossModel):
+class LinearRegression(SquaredLossModel, StreamingModel):
     """Least squares: minimises ``sum_i sample_weight_i * (y_i - x_i @ coef_ - intercept_)**2``.
 
     A drop-in for :class:`sklearn.linear_model.LinearRegression`. The fit is direct, in one pass
@@ -58,6 +63,11 @@ class LinearRegression(SquaredLossModel):
     """
 
     __module__ = "fastreg"
+    _statistics: Any = Deferred()
+    _rank: Any = Deferred()
+    _root: Any = Deferred()
+    _n_samples: Any = Deferred()
+    _solved = (*StreamingModel._solved, "_statistics", "_rank", "_root", "_n_samples")
 
     def __init__(
         self,
@@ -88,26 +98,51 @@ class LinearRegression(SquaredLossModel):
         -------
         self
         """
-        check_flags(self, "fit_intercept", "copy_X", "positive")
-        check_real(self, "tol", self.tol)
-        check_n_jobs(self, self.n_jobs)
-        problem, y = self._read(X, y, sample_weight, self.n_jobs)
+        if self._fit_outside_memory(X, y, sample_weight):
+            return self
+        problem, y = self._read(X, y, sample_weight, self._check_parameters())
         design = problem.design
         if self.positive:
             solution = solve_positive(problem, np.zeros(problem.Y.shape[1]))
         else:
             solution = solve(problem, 0.0)
-        reduction, root = solution.reduction, solution.root
-        self._statistics = None
-        if reduction is not None:
+        reduction = solution.reduction
+        self._keep_solution(solution, design.n_samples, design.X.dtype, y.ndim)
+        if reduction is not None and not self.positive:
             self._statistics = fit_statistics(problem, solution, reduction)
-            self._rank: int | None = len(reduction.triangle)
-            root = reduction.triangle
-        else:
-            self._rank = None if root is None else len(root) - problem.centred
-        self._root, self._n_samples = root, design.n_samples
-        self._store(solution, design.X, y, flat=y.ndim == 1)
+        self._keep(reduction and reduction.summary, design, y)
         return self
+
+    def _check_parameters(self) -> int | None:
+        """Return the thread limit."""
+        check_flags(self, "fit_intercept", "copy_X", "positive")
+        check_real(self, "tol", self.tol)
+        check_n_jobs(self, self.n_jobs)
+        return self.n_jobs
+
+    def _check_for(self, n_features: int, n_targets: int) -> None:
+        self._check_parameters()
+
+    def _fit_total(self, total: RowTotal) -> None:
+        self._check_parameters()
+        reduction = total.reduce(self.fit_intercept)
+        if self.positive:
+            solution = solve_reduced_nonnegative(reduction, np.zeros(total.n_targets))
+        else:
+            solution = solve_reduced(None, reduction)
+        self._keep_solution(solution, total.n_rows, total.dtype, total.y_ndim)
+        if not self.positive:
+            squares = total.squared_errors(solution.coef, solution.intercept)
+            self._statistics = statistics(solution, reduction, total.n_rows, squares)
+
+    def _keep_solution(self, solution: Solution, n_samples: int, dtype: Any, y_ndim: int) -> None:
+        self._statistics, self._root, self._n_samples = None, solution.root, n_samples
+        if solution.reduction is not None and not self.positive:
+            self._root = solution.reduction.triangle
+            self._rank = len(self._root)
+        else:
+            self._rank = None if self._root is None else len(self._root) - self.fit_intercept
+        self._store(solution, dtype, y_ndim, flat=y_ndim == 1)
 
     @property
     def rank_(self) -> int:
@@ -161,9 +196,8 @@ class LinearRegression(SquaredLossModel):
         lower, upper : ndarray
             Shaped as the result of `predict`.
         """
-        inference, predictions = self._inference(), self.predict(X)
         design = make_design(check_predict_input(self, X, sparse=True))
-        return inference.interval(design, predictions, level, kind)
+        return self._inference().interval(design, self.predict(X), level, kind)
 
     def _inference(self) -> Inference:
         check_is_fitted(self)

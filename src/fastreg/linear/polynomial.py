@@ -7,8 +7,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastreg._core.arrays import Floats
+from fastreg._core.chunks import lazy_on_dask
 from fastreg._core.estimator import Regressor
-from fastreg._core.inputs import check_fit_inputs, check_predict_input, require_finite
+from fastreg._core.inputs import (
+    check_fit_inputs,
+    check_predict_input,
+    refuse_unconvertible,
+    require_finite,
+)
 from fastreg._core.parameters import check_integer, check_real
 from fastreg.linear.squares.inference import Inference, fit_statistics
 from fastreg.linear.squares.newton_basis import NewtonDesign, choose_nodes
@@ -103,6 +109,7 @@ class PolynomialRegression(Regressor):
         self.coef_, self.intercept_ = (coef[0], intercept[0]) if y.ndim == 1 else (coef, intercept)
         return self
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Floats:
         """Evaluate the polynomial.
 
@@ -180,6 +187,7 @@ class PolynomialRegression(Regressor):
 
 
 def _as_column(X: Any) -> Any:
+    refuse_unconvertible(X=X)
     return np.asanyarray(X)[:, None] if np.ndim(X) == 1 else X
 
 

@@ -10,17 +10,24 @@ from fastreg._core.inputs import check_fit_inputs
 from fastreg._core.parameters import check_flags, check_integer, check_option, check_real, reject
 from fastreg.linear.design import make_design
 from fastreg.linear.squares.estimator import SquaredLossModel
-from fastreg.linear.squares.problem import Problem
+from fastreg.linear.squares.nonnegative import solve_reduced_nonnegative
+from fastreg.linear.squares.problem import EPSILON, Problem, Solution
 from fastreg.linear.squares.quasi_newton import QuasiNewton
+from fastreg.linear.squares.refinement import solve_each
 from fastreg.linear.squares.solve import solve, solve_by_descent, solve_positive
 from fastreg.linear.squares.spectrum import find_spectrum
+from fastreg.linear.squares.tall import reduce_tall
+from fastreg.linear.streaming.estimator import Deferred, StreamingModel
+from fastreg.linear.streaming.total import RowTotal
 
 _DESCENT_METHODS = {"lbfgs": "L-BFGS", "bfgs": "BFGS"}
+# Up to this many columns, a summary costs about as much as one iteration.
+_CHEAP_SUMMARY = 16
 _WITHOUT_ITERATIONS = ("svd", "cholesky")
 _SOLVERS = ("auto", *_WITHOUT_ITERATIONS, "lsqr", "sparse_cg", "sag", "saga", *_DESCENT_METHODS)
 
 
-class Ridge(SquaredLossModel):
+class Ridge(SquaredLossModel, StreamingModel):
     """Ridge regression: least squares plus ``alpha * sum(coef_**2)``.
 
     A drop-in for :class:`sklearn.linear_model.Ridge`. Dense and small sparse problems are solved
@@ -67,6 +74,9 @@ class Ridge(SquaredLossModel):
     """
 
     __module__ = "fastreg"
+    n_iter_: Any = Deferred()
+    solver_: Any = Deferred()
+    _solved = (*StreamingModel._solved, "n_iter_", "solver_")
 
     def __init__(
         self,
@@ -103,6 +113,8 @@ class Ridge(SquaredLossModel):
         -------
         self
         """
+        if self._fit_outside_memory(X, y, sample_weight):
+            return self
         tol = self._check_parameters()
         problem, y = self._read(X, y, sample_weight)
         k = problem.Y.shape[1]
@@ -114,11 +126,31 @@ class Ridge(SquaredLossModel):
             solution = solve_positive(problem, np.full(k, alpha), tol, self.max_iter)
         else:
             solution = solve(problem, alpha, tol, self.max_iter)
-        counted = self.solver not in _WITHOUT_ITERATIONS
+        self._keep_solution(solution, problem.design.X.dtype, y.ndim)
+        reduction = solution.reduction
+        if reduction is None and problem.design.n_features <= min(_CHEAP_SUMMARY, len(y) - 1):
+            reduction = reduce_tall(problem, float(np.min(alpha)), EPSILON)  # for partial_fit
+        self._keep(reduction and reduction.summary, problem.design, y)
+        return self
+
+    def _check_for(self, n_features: int, n_targets: int) -> float | Floats:
+        self._check_parameters()
+        return self._alpha_for(n_targets)
+
+    def _fit_total(self, total: RowTotal) -> None:
+        alphas = np.full(total.n_targets, self._check_for(total.n_features, total.n_targets))
+        reduction = total.reduce(self.fit_intercept, alphas.min())
+        if self.positive:
+            solution = solve_reduced_nonnegative(reduction, alphas)
+        else:
+            solution = solve_each(None, reduction, alphas)
+        self._keep_solution(solution, total.dtype, total.y_ndim)
+
+    def _keep_solution(self, solution: Solution, dtype: Any, y_ndim: int) -> None:
+        k, counted = len(solution.coef), self.solver not in _WITHOUT_ITERATIONS
         self.n_iter_ = np.array(solution.iterations or [1] * k) if counted else None
         self.solver_ = solution.solver
-        self._store(solution, problem.design.X, y, flat=k == 1)
-        return self
+        self._store(solution, dtype, y_ndim, flat=k == 1)
 
     def _check_parameters(self) -> float | None:
         """Return the tolerance, or None for the default rule."""

@@ -12,7 +12,8 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from fastreg._core.arrays import Floats, Indices
-from fastreg._core.inputs import require_finite
+from fastreg._core.chunks import ChunkedRows, r_squared
+from fastreg._core.inputs import is_dask, require_finite
 from fastreg._core.parameters import check_flags, check_option, reject
 from fastreg.linear.design import make_design
 from fastreg.linear.folds import split_rows, splitter_router
@@ -21,7 +22,12 @@ from fastreg.linear.squares.estimator import SquaredLossModel
 from fastreg.linear.squares.k_fold import Fits, FoldFits
 from fastreg.linear.squares.leave_one_out import LeaveOneOut, alpha_batches
 from fastreg.linear.squares.problem import Problem, Solution
+from fastreg.linear.squares.refinement import solve_each
 from fastreg.linear.squares.spectrum import find_spectrum, take_rows
+from fastreg.linear.streaming.ridge_scores import k_fold_scores, leave_one_out_squares
+from fastreg.linear.streaming.sources import chunked_folds, chunked_total
+
+_NEGATIVE_MSE = "neg_mean_squared_error"
 
 
 class RidgeCV(SquaredLossModel):
@@ -106,6 +112,8 @@ class RidgeCV(SquaredLossModel):
         self
         """
         alphas = self._check_parameters()
+        if is_dask(X):
+            return self._fit_chunks(ChunkedRows(self, X, y, sample_weight), alphas, params)
         problem, y = self._read(X, y, sample_weight)
         k, weights = problem.Y.shape[1], problem.design.weights
         score_params = self._score_params(weights, params)
@@ -118,15 +126,43 @@ class RidgeCV(SquaredLossModel):
             else:
                 scores = self._score_folds(folds, X, y, alphas, score_params)
             fits = folds.whole()
+        solution = fits.solve(self._choose(alphas, scores, k))
+        self._store(solution, problem.design.X.dtype, y.ndim, flat=k == 1)
+        return self
+
+    def _fit_chunks(self, rows: ChunkedRows, alphas: Floats, params: dict[str, Any]) -> Self:
+        if self.store_cv_results or params or self.scoring not in (None, "r2", _NEGATIVE_MSE):
+            raise ValueError(
+                "With Dask data the rows' own errors stay on the workers, so RidgeCV cannot store "
+                f"them or take metadata, and scoring must be None, 'r2' or '{_NEGATIVE_MSE}'."
+            )
+        k, centred = rows.n_targets, self.fit_intercept
+        if self.cv is not None:
+            folds, total = chunked_folds(rows, self.cv, params)
+            scores = k_fold_scores(folds, total, centred, alphas, self.scoring != _NEGATIVE_MSE)
+        else:
+            total = chunked_total(rows)
+            _require_two_rows(total.n_rows)
+            squares = leave_one_out_squares(rows, total, centred, alphas)
+            count = total.summary.weight if self.scoring else total.n_rows
+            scores = r_squared(squares, total.scatter) if self.scoring == "r2" else -squares / count
+            scores = scores if self.alpha_per_target and k > 1 else scores.mean(axis=1)
+        self.__dict__.pop("cv_results_", None)
+        chosen = self._choose(alphas, scores, k)
+        solution = solve_each(None, total.reduce(centred, chosen.min()), chosen)
+        self._store(solution, total.dtype, total.y_ndim, flat=k == 1)
+        return self
+
+    def _choose(self, alphas: Floats, scores: Floats, n_targets: int) -> Floats:
+        """Set ``alpha_`` and ``best_score_``, and return each target's penalty."""
         if np.isnan(scores).all(axis=0).any():
             raise ValueError("The score is NaN for every alpha, so none can be chosen.")
         best = np.nanargmax(scores, axis=0)
         if scores.ndim == 2:
-            self.alpha_, self.best_score_ = alphas[best], scores[best, np.arange(k)]
+            self.alpha_, self.best_score_ = alphas[best], scores[best, np.arange(n_targets)]
         else:
             self.alpha_, self.best_score_ = float(alphas[best]), float(scores[best])
-        self._store(fits.solve(np.full(k, self.alpha_)), problem.design.X, y, flat=k == 1)
-        return self
+        return np.full(n_targets, self.alpha_)
 
     def _check_parameters(self) -> Floats:
         check_flags(self, "fit_intercept", "store_cv_results", "alpha_per_target")
@@ -161,8 +197,7 @@ class RidgeCV(SquaredLossModel):
     ) -> tuple[Fits, Floats]:
         """The fits, and the scores with a row for each penalty and maybe a column per target."""
         present, kept = _without_absent_rows(problem)
-        if len(kept.Y) < 2:
-            raise ValueError("Leave-one-out needs at least 2 rows with weight; got 1 sample.")
+        _require_two_rows(len(kept.Y))
         spectrum = find_spectrum(kept, alphas.min())
         left_out, (n, k) = LeaveOneOut(kept, spectrum), problem.Y.shape
         per_target = self.alpha_per_target and k > 1
@@ -214,7 +249,7 @@ class RidgeCV(SquaredLossModel):
                 for alpha, *fit in zip(alphas[batch], *fits.path(alphas[batch]), strict=True):
                     model = Ridge(alpha, fit_intercept=self.fit_intercept)
                     model.__dict__.update(names)
-                    model._store(Solution(*fit), design.X, y, flat=k == 1)
+                    model._store(Solution(*fit), design.X.dtype, y.ndim, flat=k == 1)
                     scores.append(scorer(model, rows, y[test], **params))
             return np.array(scores)
 
@@ -245,6 +280,11 @@ def _takes_weights(scorer: Any) -> bool:
 def _for_rows(metadata: Any, rows: Indices, n_samples: int) -> Any:
     per_row = np.ndim(metadata) > 0 and len(metadata) == n_samples
     return _safe_indexing(metadata, rows) if per_row else metadata
+
+
+def _require_two_rows(n_rows: int) -> None:
+    if n_rows < 2:
+        raise ValueError("Leave-one-out needs at least 2 rows with weight; got 1 sample.")
 
 
 def _without_absent_rows(problem: Problem) -> tuple[np.ndarray, Problem]:

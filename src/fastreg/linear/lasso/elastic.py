@@ -138,7 +138,7 @@ def solve_path(
     )
 
 
-def warn_unless_converged(reports: list[Convergence]) -> None:
+def warn_unless_converged(reports: list[Convergence], stacklevel: int = 3) -> None:
     for report in reports:
         if not report.converged.all():
             warnings.warn(
@@ -146,7 +146,7 @@ def warn_unless_converged(reports: list[Convergence]) -> None:
                 f"Duality gap: {report.gaps[~report.converged].max():.3e}, "
                 f"tolerance: {report.tolerance:.3e}",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=stacklevel,
             )
             return
 

@@ -33,6 +33,7 @@ class Problem(ABC):
     square: Floats
     xy: Floats
     yy: Floats
+    summary: RowSummary | None = None
 
     @abstractmethod
     def working_set(self, target: int) -> WorkingSet: ...
@@ -62,7 +63,7 @@ def _is_constant(mean: Floats, scatter: Floats, weight: float) -> np.ndarray:
 
 class GramProblem(Problem):
     def __init__(self, summary: RowSummary, n_features: int, fit_intercept: bool) -> None:
-        p, mean, self.weight = n_features, summary.mean, summary.weight
+        p, mean, self.weight, self.summary = n_features, summary.mean, summary.weight, summary
         self._set_columns(mean[:p], summary.products.diagonal()[:p], fit_intercept)
         self.products = np.ascontiguousarray(
             summary.products if fit_intercept else summary.products_about_zero()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from fastreg._core.arrays import Features, Floats
+from fastreg._core.arrays import Floats
 from fastreg._core.inputs import check_fit_inputs
 from fastreg.linear.base import LinearModel
 from fastreg.linear.design import make_design
@@ -25,16 +25,16 @@ class SquaredLossModel(LinearModel):
         design = make_design(X, None, weights, n_jobs)
         return Problem(design, y.reshape(len(y), -1), bool(self.fit_intercept)), y
 
-    def _store(self, solution: Solution, X: Features, y: Floats, *, flat: bool) -> None:
+    def _store(self, solution: Solution, dtype: np.dtype[Any], y_ndim: int, *, flat: bool) -> None:
         """Set ``coef_``, as a vector if `flat`, and ``intercept_``, in the precision of X."""
         coef, intercept = solution.coef, solution.intercept
-        if X.dtype.itemsize == 4:
+        if dtype.itemsize == 4:
             coef, intercept = coef.astype(np.float32), intercept.astype(np.float32)
         self.coef_ = coef[0] if flat else coef
         if not self.fit_intercept:
             self.intercept_ = 0.0
         else:
-            self.intercept_ = intercept[0] if y.ndim == 1 else intercept
+            self.intercept_ = intercept[0] if y_ndim == 1 else intercept
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -24,10 +24,19 @@ _IN_SPAN = 1e-10
 
 
 def fit_statistics(problem: Problem, solution: Solution, reduction: Reduction) -> dict[str, Any]:
-    """The fields of an `Inference`, as plain values that an estimator can keep."""
     weights = problem.design.weights
+    n_samples = len(problem.Y) if weights is None else int(np.count_nonzero(weights))
+    return statistics(
+        solution, reduction, n_samples, residual_squares(problem, solution, reduction)
+    )
+
+
+def statistics(
+    solution: Solution, reduction: Reduction, n_samples: int, squares: Floats
+) -> dict[str, Any]:
+    """The fields of an `Inference`, as plain values that an estimator can keep."""
     return {
-        "n_samples": len(problem.Y) if weights is None else np.count_nonzero(weights),
+        "n_samples": n_samples,
         "weight": reduction.weight,
         "centred": reduction.centred,
         "location": reduction.location,
@@ -35,7 +44,7 @@ def fit_statistics(problem: Problem, solution: Solution, reduction: Reduction) -
         "triangle": reduction.triangle,
         "coef": solution.coef,
         "intercept": solution.intercept,
-        "residual_squares": residual_squares(problem, solution, reduction),
+        "residual_squares": squares,
         "total_squares": reduction.total_squares,
     }
 

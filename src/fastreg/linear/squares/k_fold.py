@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from fastreg._core.arrays import Floats, Indices
+from fastreg._core.chunks import r_squared
 from fastreg._core.threads import parallel_map
 from fastreg.linear.design import SparseDesign, make_design
 from fastreg.linear.folds import Fold, held_out_summaries
@@ -116,15 +117,13 @@ class FoldFits:
             errors = (fits.predict(test, alphas[batch]) - Y[test, None] for batch in batches)
             return np.vstack([np.einsum("i,imk->mk", weights[test], e * e) for e in errors])
 
-        def r_squared(squares: Floats, test: Indices) -> Floats:
+        def mean_score(squares: Floats, test: Indices) -> Floats:
             shifted = Y[test] - Y[test[weights[test].argmax()]]
             deviations = shifted - np.average(shifted, axis=0, weights=weights[test])
-            total = weights[test] @ deviations**2
-            # As in scikit-learn, a constant target scores one if it is met, and otherwise zero.
-            return np.where(total, 1 - squares / np.where(total, total, 1), squares == 0).mean(1)
+            return r_squared(squares, weights[test] @ deviations**2).mean(axis=1)
 
         squares = self.map(squared_errors, threaded=True)
         tests = [self.folds[number][1] for number in self.numbers]
         if any(np.count_nonzero(weights[test]) < 2 for test in tests):
-            return r_squared(np.sum(squares, axis=0), np.concatenate(tests))
-        return np.mean(list(map(r_squared, squares, tests)), axis=0)
+            return mean_score(np.sum(squares, axis=0), np.concatenate(tests))
+        return np.mean(list(map(mean_score, squares, tests)), axis=0)

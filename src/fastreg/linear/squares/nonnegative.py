@@ -1,5 +1,6 @@
 """Least squares and ridge with no coefficient below zero."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastreg._core.arrays import Floats
 from fastreg.linear.design import SparseDesign, make_design
 from fastreg.linear.squares.problem import Problem, Solution, centre, group_by_alpha
 from fastreg.linear.squares.quasi_newton import QuasiNewton
+from fastreg.linear.squares.reduction import Reduction
 from fastreg.linear.squares.tall import reduce_tall
 
 # The active-set method adds one column at a time to a dense square of this side at most.
@@ -31,17 +33,32 @@ def solve_nonnegative(
 
     With many columns a `descent` is quicker, and is used if it can certify its answer.
     """
-    p, basis = problem.design.n_features, None
-    if problem.is_wide:
-        data = centre(problem)
-        matrix, targets = data.design.row_block(0, len(problem.Y)), data.targets.T
-        intercepts = data.intercepts
-    else:
+    if not problem.is_wide:
         reduction = reduce_tall(problem, 0.0, problem.epsilon(alphas.min()))
-        matrix, targets, basis = reduction.triangle, reduction.rotated, reduction.basis
-        intercepts = reduction.intercepts
-    if basis is not None:
-        matrix = matrix @ basis.T
+        return solve_reduced_nonnegative(reduction, alphas, descent)
+    data = centre(problem)
+    matrix = data.design.row_block(0, len(problem.Y))
+    return _solve(matrix, data.targets.T, data.intercepts, alphas, descent)
+
+
+def solve_reduced_nonnegative(
+    reduction: Reduction, alphas: Floats, descent: QuasiNewton | None = None
+) -> Solution:
+    """`solve_nonnegative` from an unpenalised reduction."""
+    triangle, basis = reduction.triangle, reduction.basis
+    matrix = triangle if basis is None else triangle @ basis.T
+    solution = _solve(matrix, reduction.rotated, reduction.intercepts, alphas, descent)
+    return replace(solution, reduction=reduction)
+
+
+def _solve(
+    matrix: Floats,
+    targets: Floats,
+    intercepts: Callable[[Floats], Floats],
+    alphas: Floats,
+    descent: QuasiNewton | None,
+) -> Solution:
+    p = matrix.shape[1]
     if descent is not None and alphas.all() and p > _FEW_COLUMNS and len(matrix):
         reduced = Problem(make_design(matrix), np.ascontiguousarray(targets.T), False)
         solution, _, certified = descent.solve(reduced, alphas)

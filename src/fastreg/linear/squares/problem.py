@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,14 @@ EPSILON = float(np.finfo(np.float64).eps)
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 _BLOCK_ELEMENTS = 1 << 18
 _UNLIMITED = nullcontext()
+
+
+def rounding_of(dtype: np.dtype[Any], alpha: float) -> float:
+    """The relative rounding of X that may hide a dependence between its columns.
+
+    A penalty makes the answer unique, so the values then count as they stand.
+    """
+    return _SINGLE_EPSILON if alpha == 0 and dtype.itemsize == 4 else EPSILON
 
 
 @dataclass(slots=True)
@@ -34,12 +43,7 @@ class Problem:
         return self.design.n_features > self.design.n_samples - self.centred
 
     def epsilon(self, alpha: float) -> float:
-        """The relative rounding of X that may hide a dependence between its columns.
-
-        A penalty makes the answer unique, so the values then count as they stand.
-        """
-        single = alpha == 0 and self.design.X.dtype.itemsize == 4
-        return _SINGLE_EPSILON if single else EPSILON
+        return rounding_of(self.design.X.dtype, alpha)
 
     def reweighted(self, weights: Floats) -> "Problem":
         return Problem(self.design.variant(None, weights), self.Y, self.centred)

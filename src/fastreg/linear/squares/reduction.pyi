@@ -1,7 +1,7 @@
 from typing import Any
 
 from fastreg._core.arrays import Floats
-from fastreg.linear.row_summary import RowSummary
+from fastreg.linear.row_summary import RowSummary, TriangularSummary
 
 MAX_AMPLIFICATION: float
 SMALLEST_SQUARE: float
@@ -18,6 +18,7 @@ class Reduction:
     total_squares: Floats
     alpha: float
     noise: float
+    summary: RowSummary | TriangularSummary | None
     def __init__(
         self,
         weight: float,

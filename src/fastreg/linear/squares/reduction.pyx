@@ -19,6 +19,7 @@ MAX_AMPLIFICATION = 1e8
 SMALLEST_SQUARE = 1e-304
 # An upper bound on the amplification that is low enough to need no sharper estimate.
 cdef double HARMLESS_AMPLIFICATION = 1e3
+FIELDS = "weight centred location basis triangle rotated total_squares alpha noise".split()
 
 
 cdef void divide(
@@ -56,11 +57,13 @@ cdef class Reduction:
         The objective at w = 0.
     noise : float
         An estimate of the relative error that rounding leaves in `solve`.
+    summary : RowSummary, TriangularSummary or None
+        What it was made from, if that is accurate enough to take further rows.
     """
 
     cdef public double weight, alpha, noise
     cdef public bint centred
-    cdef public object location, origin, offset, basis, triangle, rotated, total_squares
+    cdef public object location, origin, offset, basis, triangle, rotated, total_squares, summary
 
     def __init__(
         self, weight, centred, location, basis, triangle, rotated, total_squares, alpha, noise
@@ -71,9 +74,11 @@ cdef class Reduction:
         self.triangle, self.rotated, self.total_squares = triangle, rotated, total_squares
 
     def replace(self, **changes):
-        """A copy with some attributes changed."""
-        names = "weight centred location basis triangle rotated total_squares alpha noise"
-        return Reduction(**{name: getattr(self, name) for name in names.split()} | changes)
+        """A copy with some attributes changed, and no summary."""
+        return Reduction(**{name: getattr(self, name) for name in FIELDS} | changes)
+
+    def __reduce__(self):
+        return Reduction, tuple([getattr(self, name) for name in FIELDS])
 
     @property
     def n_features(self):

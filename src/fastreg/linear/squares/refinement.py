@@ -19,9 +19,11 @@ _REFINED_ERROR = 1e-22
 _MAX_STEPS = 8
 
 
-def solve_reduced(problem: Problem, reduction: Reduction) -> Solution:
-    """The solution at the reduction's own penalty."""
+def solve_reduced(problem: Problem | None, reduction: Reduction) -> Solution:
+    """The solution at the reduction's own penalty; unrefined if the rows are not at hand."""
     coef, intercept = reduction.solve()
+    if problem is None:
+        return Solution(coef, intercept, reduction)
     squares, noise = None, reduction.noise
     worthwhile = noise > ACCEPTABLE_NOISE or problem.design.n_features * problem.Y.size <= _SMALL
     if worthwhile and not reduction.products_underflow():
@@ -33,14 +35,14 @@ def solve_reduced(problem: Problem, reduction: Reduction) -> Solution:
     return Solution(coef, intercept, reduction, squares)
 
 
-def solve_each(problem: Problem, reduction: Reduction, alphas: Floats) -> Solution:
+def solve_each(problem: Problem | None, reduction: Reduction, alphas: Floats) -> Solution:
     """The solution with a penalty for each target, none lower than the reduction's own."""
     coef, intercept = np.empty((len(alphas), reduction.n_features)), np.empty(len(alphas))
     for alpha, chosen in group_by_alpha(alphas):
         penalised = penalise(select_targets(reduction, chosen), alpha)
-        part = solve_reduced(problem.for_targets(chosen), penalised)
+        part = solve_reduced(problem.for_targets(chosen) if problem else None, penalised)
         coef[chosen], intercept[chosen] = part.coef, part.intercept
-    return Solution(coef, intercept)
+    return Solution(coef, intercept, reduction)
 
 
 def residual_squares(problem: Problem, solution: Solution, reduction: Reduction) -> Floats:

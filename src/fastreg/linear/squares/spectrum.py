@@ -58,42 +58,57 @@ class Spectrum(ABC):
         """The solution with a penalty for each target."""
 
 
-class PrimalSpectrum(Spectrum):
-    """From an unpenalised reduction: V is held, and U = A V / s is made a block at a time."""
+class Decomposition:
+    """s, V and U'y of an unpenalised reduction: all of a spectrum that needs no rows."""
 
-    def __init__(self, problem: Problem, reduction: Reduction) -> None:
-        self.problem, self.reduction = problem, reduction
-        design, p = problem.design, reduction.n_features
+    def __init__(self, reduction: Reduction) -> None:
+        self.reduction, self.noise = reduction, reduction.noise
         with blas_threads_for(len(reduction.triangle)):
             self.values, left, right = _decompose(reduction.triangle)
             self.projections = reduction.rotated @ left
             self.right = right if reduction.basis is None else reduction.basis @ right
-        self.to_left = self.right / self.values
-        self.squares, self.noise = self.values**2, reduction.noise
-        rows = design.n_samples if design.weights is None else np.count_nonzero(design.weights)
-        self.complete = len(self.values) == rows - problem.centred
-        self.design = design.variant(reduction.origin[:p], design.weights)
-
-    def left_vectors(self, start: int, stop: int) -> Floats:
-        block, offset = self.design.row_block(start, stop), self.reduction.offset[: len(self.right)]
-        roots = self.design.root_weights
-        block -= offset if roots is None else np.outer(roots[start:stop], offset)
-        return block @ self.to_left
+        self.squares = self.values**2
 
     def path(self, alphas: Floats) -> tuple[Floats, Floats]:
         filtered = self.projections / (self.values + alphas[:, None, None] / self.values)
         coef = np.tensordot(filtered, self.right, (2, 1))
         return coef, np.array([self.reduction.intercepts(w) for w in coef])
 
+
+class PrimalSpectrum(Spectrum):
+    """V is held, and U = A V / s is made a block at a time, for all rows or a part of them."""
+
+    def __init__(self, problem: Problem, decomposition: Decomposition) -> None:
+        self.problem, self.decomposition = problem, decomposition
+        self.reduction, self.noise = decomposition.reduction, decomposition.noise
+        self.squares, self.projections = decomposition.squares, decomposition.projections
+        self.to_left = decomposition.right / decomposition.values
+        design = problem.design
+        rows = design.n_samples if design.weights is None else np.count_nonzero(design.weights)
+        self.complete = len(self.squares) == rows - problem.centred
+        self.design = design.variant(self.reduction.origin[: design.n_features], design.weights)
+
+    def left_vectors(self, start: int, stop: int) -> Floats:
+        block, offset = (
+            self.design.row_block(start, stop),
+            self.reduction.offset[: len(self.to_left)],
+        )
+        roots = self.design.root_weights
+        block -= offset if roots is None else np.outer(roots[start:stop], offset)
+        return block @ self.to_left
+
+    def path(self, alphas: Floats) -> tuple[Floats, Floats]:
+        return self.decomposition.path(alphas)
+
     def predict(self, rows: Indices, alphas: Floats) -> Floats:
-        coef, reduction, p = self.path(alphas)[0], self.reduction, len(self.right)
+        coef, reduction, p = self.path(alphas)[0], self.reduction, len(self.to_left)
         design = make_design(take_rows(self.design.X, rows), self.design.center)
         predictions = multiply(design, coef.reshape(-1, p)).reshape(len(rows), *coef.shape[:2])
         predictions += reduction.origin[p:] + (reduction.offset[p:] - coef @ reduction.offset[:p])
         return predictions
 
     def solve(self, alphas: Floats) -> Solution:
-        with blas_threads_for(len(self.values)):
+        with blas_threads_for(len(self.squares)):
             return solve_each(self.problem, self.reduction, alphas)
 
 
@@ -160,7 +175,7 @@ def find_spectrum(
     """
     epsilon = problem.epsilon(lowest_alpha)
     if not problem.is_wide:
-        return PrimalSpectrum(problem, reduce_tall(problem, 0.0, epsilon, summary))
+        return PrimalSpectrum(problem, Decomposition(reduce_tall(problem, 0.0, epsilon, summary)))
     data = centre(problem)
     dual = DualSpectrum(
         problem, data, inner_products(data.design) if products is None else products
@@ -168,7 +183,7 @@ def find_spectrum(
     if dual.resolves(lowest_alpha) and epsilon == EPSILON:
         return dual
     if affords_dense_copy(problem.design):
-        return PrimalSpectrum(problem, reduce_wide(problem, data, epsilon))
+        return PrimalSpectrum(problem, Decomposition(reduce_wide(problem, data, epsilon)))
     if dual.resolves(lowest_alpha):
         return dual
     raise ValueError(

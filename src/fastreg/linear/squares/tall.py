@@ -37,6 +37,9 @@ from fastreg.linear.squares.reduction import (
     reduce_products,
 )
 
+# Further batches cannot be refined against these rows, so their summary must be this accurate.
+_CONTINUABLE_NOISE = 1e-10
+
 
 def summary_holds_targets(problem: Problem) -> bool:
     """Whether the targets are few enough to afford their cross-products with each other."""
@@ -57,10 +60,16 @@ def reduce_tall(
             reduction = reduce_products(summary, p, centred, alpha, epsilon)
         if reduction is None:
             reduction = _reduce_dependent(problem, summary, alpha, epsilon)
+        elif reduction.noise <= _CONTINUABLE_NOISE:
+            reduction.summary = summary
         if reduction is not None:
             return reduction
     triangular = triangularise(design, problem.Y, summary.origin)
-    return penalise(reduce_triangular(triangular, p, centred, epsilon, design.n_samples), alpha)
+    reduction = penalise(
+        reduce_triangular(triangular, p, centred, epsilon, design.n_samples), alpha
+    )
+    reduction.summary = triangular
+    return reduction
 
 
 def _targets_underflow(summary: RowSummary, problem: Problem) -> bool:

@@ -68,7 +68,7 @@ class LocalRegressor(Regressor):
         if terms > MAX_TERMS:
             raise ValueError(
                 f"A polynomial of degree {self.degree} in {len(self._varying)} features has "
-                f"{terms} terms, and the limit is {MAX_TERMS}. Use fewer features or a lower degree."
+                f"{terms} terms, and the limit is {MAX_TERMS}. Use fewer features or degrees."
             )
         return self._select(points), y, weights
 

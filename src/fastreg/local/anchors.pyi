@@ -1,0 +1,3 @@
+from fastreg._core.arrays import Floats
+
+def choose_anchors(x: Floats, delta: float) -> Floats: ...

@@ -50,7 +50,7 @@ class LocalRegressor(Regressor):
 
     def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
         """The rows with weight, as (varying features, rows), y and weights of at most 1."""
-        vars(self).pop(self._fitted_attribute, None)
+        self.__dict__.pop(self._fitted_attribute, None)
         check_integer(self, "degree", self.degree, 0, 2)
         check_n_jobs(self, self.n_jobs)
         check_flags(self, "progress")

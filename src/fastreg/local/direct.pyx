@@ -99,7 +99,8 @@ cdef class Neighbourhood:
         if least > 100:  # differences of large squares would lose digits, so factor them
             memset(weights, 0, self.count * sizeof(double))
             for j in range(self.tree.d):
-                x, scale, query = self.tree.points + j * self.tree.n, self.tree.scale[j], self.query[j]
+                x, scale = self.tree.points + j * self.tree.n, self.tree.scale[j]
+                query = self.query[j]
                 nearest = x[self.heaviest]
                 for i in range(self.count):
                     weights[i] += ((x[self.rows[i]] - nearest) * scale) * (

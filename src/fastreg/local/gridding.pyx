@@ -209,7 +209,7 @@ cdef class Grid:
         cdef double[2] shift
         cdef Py_ssize_t d = self.tree.d, monomials = self.problem.basis.monomials
         cdef Py_ssize_t order = 0 if self.centred else 2 * self.problem.basis.degree
-        cdef Py_ssize_t channel, count, a, m, degree, power
+        cdef Py_ssize_t channel, count, _, a, m, degree, power
         cdef const double* nodes = &self.values[
             self.locate(self.problem.queries + query, self.problem.m, shift)
         ]
@@ -228,13 +228,13 @@ cdef class Grid:
                 else:
                     moments[0] = dot(nodes, &along[degree * SPAN])
                 if self.squared:  # back from the narrower kernel's bandwidths
-                    for m in range(degree):
+                    for _ in range(degree):
                         moments[0] *= sqrt(0.5)
                 moments += BATCH
             nodes += self.area
 
     cdef void bound_errors(self, const Batch* batch, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t p = batch.system.terms, a, j, k
+        cdef Py_ssize_t p = batch.system.terms, _, a, j, k
         cdef const double* everything = self.tree.boxes + 2 * self.tree.d
         cdef const double* moments = batch.system.moments
         cdef double farthest = 0, truncated, cancelled = 0 if self.centred else 1
@@ -245,7 +245,7 @@ cdef class Grid:
             farthest = SPAN * SPACING
         for a in range(p):
             truncated = TRUNCATION * self.problem.mass
-            for j in range(self.problem.basis.powers[a, 0]):
+            for _ in range(self.problem.basis.powers[a, 0]):
                 truncated *= farthest * farthest
             for k in range(count):
                 batch.system.size[a * BATCH + k] = truncated + cancelled * moments[k] + fabs(

@@ -114,8 +114,8 @@ class LocallyWeightedRegression(LocalRegressor):
         if automatic:
             self._choose_bandwidth(rows)
         else:
-            vars(self).pop("loo_bandwidths_", None)
-            vars(self).pop("loo_errors_", None)
+            self.__dict__.pop("loo_bandwidths_", None)
+            self.__dict__.pop("loo_errors_", None)
         self._keep(rows, self._describe())
         return self
 

@@ -46,7 +46,7 @@ cdef inline void fill_monomials(
     Basis basis, Py_ssize_t monomials, const double* coordinates, Py_ssize_t step,
     Py_ssize_t count, double* out,
 ) noexcept nogil:
-    """out[a] = out[0] times monomial a of the coordinates, for `count` points, rows `step` apart."""
+    """out[a] = out[0] times monomial a of the coordinates, at `count` points, rows `step` apart."""
     cdef const double* parent
     cdef const double* factor
     cdef Py_ssize_t a, i

@@ -307,7 +307,8 @@ cdef class Sweep:
             while done < count:
                 part = min(count - done, BATCH - lane)
                 self.combine(
-                    sums, done, part, self.batch.system.moments + lane, self.batch.system.size + lane
+                    sums, done, part, self.batch.system.moments + lane,
+                    self.batch.system.size + lane
                 )
                 memcpy(self.batch.position + lane, &self.position[done], part * sizeof(double))
                 done, lane, start = done + part, lane + part, start + part

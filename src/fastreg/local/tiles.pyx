@@ -167,7 +167,9 @@ cdef class Tile:
                     own = self.problem.left_out[self.start + lane + k] - first
                     if 0 <= own < rows:
                         weights[own * GROUP + k] = 0
-            add_moments(self.moments, rows, self.features, weights, self.batch.system.moments + lane)
+            add_moments(
+                self.moments, rows, self.features, weights, self.batch.system.moments + lane
+            )
             if self.problem.noise:
                 for k in range(LEAF * GROUP):
                     weights[k] *= weights[k]
@@ -182,7 +184,8 @@ cdef class Tile:
         cdef double weight = 0, neglected
         cdef Py_ssize_t p = self.batch.system.terms, visited = 0, first, rows, a, k
         self.localize(
-            self.problem.queries + self.start, self.problem.m, self.count, self.batch.position, BATCH
+            self.problem.queries + self.start, self.problem.m, self.count, self.batch.position,
+            BATCH,
         )
         for k in range(0 if gaussian else self.count):
             self.factor[k] = (self.radius / self.problem.radii[self.start + k]) ** 2

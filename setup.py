@@ -20,6 +20,7 @@ from setuptools import Extension, setup
 MSVC = sys.platform == "win32"
 X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
 JOBS = os.cpu_count() or 1
+CHECKED = bool(os.environ.get("FASTREG_BOUNDS_CHECKS"))
 
 GNU_FLAGS = [
     "-O3",
@@ -46,9 +47,9 @@ if X86:
 CYTHON_RUNTIME = "fastreg._core._cython_runtime"
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": CHECKED,
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": CHECKED,
     "cdivision": True,
     "auto_pickle": False,
 }

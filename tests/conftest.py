@@ -26,7 +26,7 @@ def reference_data():
     folder = os.environ.get("FASTREG_REFERENCE_DATA")
     if not folder:
         pytest.skip("set FASTREG_REFERENCE_DATA to the folder of NIST's and other reference data")
-    return Path(folder)
+    return Path(folder).resolve()
 
 
 @pytest.fixture(params=simd.available_levels())
@@ -43,3 +43,20 @@ def threads(request, monkeypatch):
     """Runs the test under each thread limit."""
     monkeypatch.setenv("OMP_NUM_THREADS", str(request.param))
     return request.param
+
+
+@pytest.fixture
+def shown_figures(monkeypatch, tmp_path):
+    """Renders off screen what ``plt.show`` would show, in a scratch working directory."""
+    import matplotlib.pyplot as plt
+
+    def show():
+        shown.append(plt.gcf())
+        plt.gcf().canvas.draw()
+
+    shown = []
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", show)
+    monkeypatch.chdir(tmp_path)
+    yield shown
+    plt.close("all")

@@ -159,6 +159,13 @@ def require_finite(**arrays: Any) -> None:
                 assert_all_finite(array, input_name=name)
 
 
+def reject_underflow(name: str) -> NoReturn:
+    raise ValueError(
+        f"The values in {name} are too small: their squares underflow float64. Rescale them to "
+        "magnitudes above 1e-150."
+    )
+
+
 def reject_non_finite(**arrays: Any) -> NoReturn:
     """Name the cause of a non-finite sum over the arrays: their own values, or overflow."""
     require_finite(**arrays)

@@ -120,7 +120,7 @@ def enet_path(
             raise ValueError(f"{option} is not allowed for multi-output (y.ndim != 1)")
         tasks = multi_task_problem(design, y)
         if isinstance(grid, int):
-            top = np.linalg.norm(tasks.xy, axis=0).max() / tasks.weight
+            top = np.hypot.reduce(tasks.xy, axis=0, initial=0).max() / tasks.weight
             grid = alpha_grid(top, l1_ratio, eps, grid)
         with _progress(verbose, len(grid)) as tick:
             coefs, report = solve_multi_task_path(tasks, settings, grid, l1_ratio, start, tick)

@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from fastreg._core.arrays import Floats, Indices
 from fastreg._core.chunks import ChunkedRows, r_squared
-from fastreg._core.inputs import is_dask, require_finite
+from fastreg._core.inputs import is_dask, reject_underflow, require_finite
 from fastreg._core.parameters import check_flags, check_option, reject
 from fastreg.linear.design import make_design
 from fastreg.linear.folds import split_rows, splitter_router
@@ -22,6 +22,7 @@ from fastreg.linear.squares.estimator import SquaredLossModel
 from fastreg.linear.squares.k_fold import Fits, FoldFits
 from fastreg.linear.squares.leave_one_out import LeaveOneOut, alpha_batches
 from fastreg.linear.squares.problem import Problem, Solution
+from fastreg.linear.squares.reduction import SMALLEST_SQUARE
 from fastreg.linear.squares.refinement import solve_each
 from fastreg.linear.squares.spectrum import find_spectrum, take_rows
 from fastreg.linear.streaming.ridge_scores import k_fold_scores, leave_one_out_squares
@@ -116,6 +117,7 @@ class RidgeCV(SquaredLossModel):
             return self._fit_chunks(ChunkedRows(self, X, y, sample_weight), alphas, params)
         problem, y = self._read(X, y, sample_weight)
         k, weights = problem.Y.shape[1], problem.design.weights
+        _check_squares(np.abs(y).max())
         score_params = self._score_params(weights, params)
         if self.cv is None:
             fits, scores = self._leave_one_out(problem, y, alphas, score_params)
@@ -147,6 +149,7 @@ class RidgeCV(SquaredLossModel):
             count = total.summary.weight if self.scoring else total.n_rows
             scores = r_squared(squares, total.scatter) if self.scoring == "r2" else -squares / count
             scores = scores if self.alpha_per_target and k > 1 else scores.mean(axis=1)
+        _check_squares(np.abs(total.summary.factor[:, -k:]).max())
         self.__dict__.pop("cv_results_", None)
         chosen = self._choose(alphas, scores, k)
         solution = solve_each(None, total.reduce(centred, chosen.min()), chosen)
@@ -280,6 +283,11 @@ def _takes_weights(scorer: Any) -> bool:
 def _for_rows(metadata: Any, rows: Indices, n_samples: int) -> Any:
     per_row = np.ndim(metadata) > 0 and len(metadata) == n_samples
     return _safe_indexing(metadata, rows) if per_row else metadata
+
+
+def _check_squares(size_of_y: float) -> None:
+    if 0 < size_of_y < SMALLEST_SQUARE**0.5:
+        reject_underflow("y")
 
 
 def _require_two_rows(n_rows: int) -> None:

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fastreg._core.arrays import Floats, Indices
 from fastreg._core.parameters import check_integer, check_option, check_real, reject
 from fastreg.linear.lasso.descent_path import DescentPath
-from fastreg.linear.lasso.problem import Problem
+from fastreg.linear.lasso.problem import Problem, unit_of
 
 MAX_ALPHAS = 1_000_000
 # Stands in for an infinite penalty, whose product with a zero factor would be NaN.
@@ -32,7 +32,7 @@ class Settings:
         """The factors of the L1 and L2 terms. Scaling a column is scaling its penalty."""
         if not self.standardize:
             return self.penalty_factor, self.penalty_factor
-        scale = np.where(problem.spread > 0, problem.spread, 1.0)
+        scale = problem.deviations()
         return self.penalty_factor * scale, self.penalty_factor * scale * scale
 
 
@@ -120,22 +120,23 @@ def solve_path(
     start: Floats | None = None,
     tick: Callable[[], object] | None = None,
 ) -> tuple[Path, Convergence]:
-    members = problem.working_set(target)
+    unit = unit_of(problem.yy[target])
+    members = problem.working_set(target, unit)
     solver = DescentPath(
         members, *settings.factors(problem), settings.positive, settings.tol, settings.max_iter
     )
-    strength = np.minimum(alphas, _PROHIBITIVE / max(problem.weight, 1.0)) * problem.weight
+    with np.errstate(over="ignore"):
+        l1 = np.minimum(alphas * l1_ratio * problem.weight / unit, _PROHIBITIVE)
+        l2 = np.minimum(alphas * (1 - l1_ratio) * problem.weight, _PROHIBITIVE)
     with problem.blas_limit():
         if start is not None:
-            members.start_from(np.maximum(start, 0.0) if settings.positive else start)
-        record, gaps, rounds, converged = solver.run(
-            strength * l1_ratio, strength * (1 - l1_ratio), tick
-        )
+            members.start_from((np.maximum(start, 0.0) if settings.positive else start) / unit)
+        record, gaps, rounds, converged = solver.run(l1, l2, tick)
+    features, values = record.table(members.n_features)
+    values *= unit
     tolerance = settings.tol * problem.yy[target] / problem.weight
-    return (
-        Path(*record.table(members.n_features)),
-        Convergence(gaps / problem.weight, rounds, converged, tolerance),
-    )
+    gaps *= unit * unit / problem.weight
+    return Path(features, values), Convergence(gaps, rounds, converged, tolerance)
 
 
 def warn_unless_converged(reports: list[Convergence], stacklevel: int = 3) -> None:
@@ -156,7 +157,7 @@ def largest_l1(problem: Problem, settings: Settings) -> float:
     factor, _ = settings.factors(problem)
     correlations = problem.xy[0]
     if not factor.all():
-        path, _ = solve_path(problem, settings, np.array([np.inf]), 1.0)
+        path, _ = solve_path(problem, settings, np.array([_PROHIBITIVE]), 1.0)
         correlations = problem.correlations(path.last(len(factor)), 0)
     pulls = correlations if settings.positive else np.abs(correlations)
     penalised = (factor > 0) & (problem.square > 0)

@@ -1,6 +1,7 @@
 """The multi-task elastic net, which `enet_path` fits when y has several columns."""
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from fastreg._core.arrays import Floats
 from fastreg.linear.design import Design, make_design
 from fastreg.linear.lasso.block_descent import BlockDescent
 from fastreg.linear.lasso.elastic import Convergence, Settings
-from fastreg.linear.lasso.problem import ColumnProblem, favours_gram, gram_problem
+from fastreg.linear.lasso.problem import ColumnProblem, favours_gram, gram_problem, unit_of
 
 _CYCLES_PER_ROUND = 20
 _ROUNDING = 1e-14
@@ -38,17 +39,26 @@ def solve_multi_task_path(
     tick: Callable[[], object] | None,
 ) -> tuple[Floats, Convergence]:
     """The coefficients have shape (targets, features, alphas)."""
-    W = np.zeros(problem.xy.shape) if start is None else start * (problem.square > 0)
+    unit = unit_of(problem.yy.sum())
+    problem = copy(problem)
+    problem.targets, problem.xy, problem.yy = (
+        problem.targets / unit,
+        problem.xy / unit,
+        problem.yy / unit**2,
+    )
+    W = np.zeros(problem.xy.shape) if start is None else start / unit * (problem.square > 0)
     coefs, gaps = np.empty((*W.shape, len(alphas))), np.empty(len(alphas))
     rounds, converged = np.empty(len(alphas), np.intp), np.empty(len(alphas), bool)
     for k, strength in enumerate(alphas * problem.weight):
-        l1, l2 = strength * l1_ratio, strength * (1 - l1_ratio)
+        l1, l2 = strength * l1_ratio / unit, strength * (1 - l1_ratio)
         gaps[k], rounds[k], converged[k] = _minimise(problem, settings, W, l1, l2)
-        coefs[..., k] = W
+        coefs[..., k] = W * unit
         if tick:
             tick()
-    tolerance = settings.tol * problem.yy.sum() / problem.weight
-    return coefs, Convergence(gaps / problem.weight, rounds, converged, tolerance)
+    scale = unit * unit / problem.weight
+    return coefs, Convergence(
+        gaps * scale, rounds, converged, settings.tol * problem.yy.sum() * scale
+    )
 
 
 def _minimise(

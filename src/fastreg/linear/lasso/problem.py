@@ -2,41 +2,43 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
+from math import frexp, ldexp
 from typing import Self
 
 import numpy as np
 
 from fastreg._core.arrays import Floats
-from fastreg._core.inputs import reject_non_finite
+from fastreg._core.inputs import reject_non_finite, reject_underflow
 from fastreg._core.threads import SingleThreadedBlas
-from fastreg.linear.design import DenseDesign, Design, SparseDesign, make_design
+from fastreg.linear.design import DenseDesign, Design, make_design
 from fastreg.linear.lasso.dense_columns import DenseWorkingSet
 from fastreg.linear.lasso.sketch import Sketch
 from fastreg.linear.lasso.sparse_columns import SparseWorkingSet
 from fastreg.linear.lasso.working_set import GramWorkingSet, WorkingSet
+from fastreg.linear.moments import column_moments
 from fastreg.linear.row_summary import RowSummary, summarise
-
-_EPSILON = np.finfo(np.float64).eps
+from fastreg.linear.squares.problem import EPSILON
+from fastreg.linear.squares.reduction import SMALLEST_SQUARE
 
 
 class Problem(ABC):
     """Sums over the weighted rows of X and Y, centred if there is an intercept.
 
     `xy` and `yy` have a row and an entry for each target. `square` is the diagonal of X'X, and
-    exactly zero for a column that can explain nothing. `spread` is the columns' deviation.
+    exactly zero for a column that can explain nothing.
     """
 
     weight: float
     x_center: Floats
     y_center: Floats
-    spread: Floats
     square: Floats
     xy: Floats
     yy: Floats
     summary: RowSummary | None = None
 
     @abstractmethod
-    def working_set(self, target: int) -> WorkingSet: ...
+    def working_set(self, target: int, unit: float = 1.0) -> WorkingSet:
+        """An empty set, with y measured in `unit`s."""
 
     @abstractmethod
     def correlations(self, coef: Floats, target: int) -> Floats:
@@ -50,30 +52,43 @@ class Problem(ABC):
         """The solvers' BLAS calls are short, and BLAS's idle threads would spin between them."""
         return SingleThreadedBlas() if len(self.square) > 64 else nullcontext()
 
-    def _set_columns(self, mean: Floats, scatter: Floats, fit_intercept: bool) -> None:
-        scatter = np.where(_is_constant(mean, scatter, self.weight), 0.0, scatter)
-        self.spread = np.sqrt(scatter / self.weight)
-        self.mean, self.x_center = mean, mean * fit_intercept
-        self.square = scatter if fit_intercept else scatter + self.weight * mean * mean
+    def _set_moments(self, mean: Floats, scatter: Floats, p: int, fit_intercept: bool) -> None:
+        """From the means of [X Y] and the sums of squares about them."""
+        sizes = np.abs(mean)
+        constant = np.sqrt(np.abs(scatter) / self.weight) <= EPSILON * sizes
+        scatter = np.where(constant, 0.0, scatter)
+        center = mean * fit_intercept
+        squares = scatter if fit_intercept else scatter + self.weight * mean * mean
+        self.mean, self.x_center, self.y_center = mean[:p], center[:p], center[p:]
+        self.square, self.yy, self.scatter = squares[:p], squares[p:], scatter[:p]
+        # The mean survives where the squares do not. One such column among others is penalised
+        # to zero anyway.
+        self.vanished = (scatter < SMALLEST_SQUARE) & (sizes > 0) & (sizes < SMALLEST_SQUARE**0.5)
+        if self.vanished.any():
+            if self.vanished[p:].any():
+                reject_underflow("y")
+            if self.square.max() < SMALLEST_SQUARE:
+                reject_underflow("X")
 
-
-def _is_constant(mean: Floats, scatter: Floats, weight: float) -> np.ndarray:
-    return np.sqrt(np.abs(scatter) / weight) <= _EPSILON * np.abs(mean)
+    def deviations(self) -> Floats:
+        """The standard deviation of each column, or 1 if it is constant."""
+        if self.vanished.any():
+            reject_underflow("a column of X")
+        return np.where(self.scatter > 0, np.sqrt(self.scatter / self.weight), 1.0)
 
 
 class GramProblem(Problem):
     def __init__(self, summary: RowSummary, n_features: int, fit_intercept: bool) -> None:
-        p, mean, self.weight, self.summary = n_features, summary.mean, summary.weight, summary
-        self._set_columns(mean[:p], summary.products.diagonal()[:p], fit_intercept)
+        p, self.weight, self.summary = n_features, summary.weight, summary
+        self._set_moments(summary.mean, summary.products.diagonal(), p, fit_intercept)
         self.products = np.ascontiguousarray(
             summary.products if fit_intercept else summary.products_about_zero()
         )
-        self.y_center = mean[p:] * fit_intercept
-        self.xy, self.yy = self.products[p:, :p], self.products.diagonal()[p:]
+        self.xy = self.products[p:, :p]
 
-    def working_set(self, target: int) -> WorkingSet:
-        p = len(self.square)
-        return GramWorkingSet(self.products[:p, :p], self.xy[target], self.square, self.yy[target])
+    def working_set(self, target: int, unit: float = 1.0) -> WorkingSet:
+        p, xy, yy = len(self.square), self.xy[target] / unit, self.yy[target] / unit**2
+        return GramWorkingSet(self.products[:p, :p], xy, self.square, yy)
 
     def correlations(self, coef: Floats, target: int) -> Floats:
         return self.xy[target] - self.products[: len(coef), : len(coef)] @ coef
@@ -83,16 +98,15 @@ class ColumnProblem(Problem):
     sketch: Sketch | None = None
 
     def __init__(self, design: Design, Y: Floats, fit_intercept: bool) -> None:
-        weights = design.weights
+        weights, targets = design.weights, make_design(Y, None, design.weights)
         self.weight = float(design.n_samples if weights is None else weights.sum())
         with np.errstate(all="ignore"):
-            mean, scatter = _column_moments(design, self.weight)
-            y_mean, y_scatter = _column_moments(make_design(Y, None, weights), self.weight)
-            self._set_columns(mean, scatter, fit_intercept)
-            self.y_center = y_mean * fit_intercept
-            self.yy = y_scatter + self.weight * (y_mean - self.y_center) ** 2
-            if not np.isfinite(self.square.sum() + scatter.sum() + self.yy.sum()):
+            x, y = (column_moments(part, self.weight) for part in (design, targets))
+            mean, scatter = np.append(x.mean, y.mean), np.append(x.scatter, y.scatter)
+            uncentred = 0.0 if fit_intercept else self.weight * (mean @ mean)
+            if not np.isfinite(scatter.max() + uncentred):
                 reject_non_finite(X=design.X, y=Y)
+        self._set_moments(mean, scatter, design.n_features, fit_intercept)
         self.design = design.variant(self.x_center, weights)
         self.targets = np.ascontiguousarray((Y - self.y_center).T)
         self.xy = np.array([self.design.rmatvec(y) for y in self._scaled_targets()])
@@ -108,8 +122,9 @@ class ColumnProblem(Problem):
             self.sketch = Sketch(design)
         return self
 
-    def working_set(self, target: int) -> WorkingSet:
-        sums = self.targets[target], self.xy[target], self.square, self.yy[target]
+    def working_set(self, target: int, unit: float = 1.0) -> WorkingSet:
+        y, xy, yy = self.targets[target] / unit, self.xy[target] / unit, self.yy[target] / unit**2
+        sums = y, xy, self.square, yy
         if isinstance(self.design, DenseDesign):
             return DenseWorkingSet(self.design, *sums, self.sketch)
         return SparseWorkingSet(self.design, *sums, self.weight * (self.mean - self.x_center))
@@ -121,19 +136,9 @@ class ColumnProblem(Problem):
         return self.design.rmatvec(self.residual(coef, target))
 
 
-def _column_moments(design: Design, weight: float) -> tuple[Floats, Floats]:
-    """The weighted mean of each column, and its sum of squares about that mean."""
-    if isinstance(design, SparseDesign):
-        origin = design.storage.origin
-    else:
-        heaviest = 0 if design.weights is None else design.weights.argmax()
-        origin = design.X[heaviest].astype(np.float64)
-    for _ in range(2):
-        sums, squares = design.variant(origin, design.weights).column_sums()
-        origin, scatter = origin + sums / weight, squares - sums * (sums / weight)
-        if (squares <= 1e3 * scatter).all():  # otherwise digits cancelled; go again from the mean
-            break
-    return origin, scatter
+def unit_of(square: float) -> float:
+    """A power of two near the root, by which y is divided to keep the solvers' steps in range."""
+    return ldexp(1.0, frexp(square)[1] // 2)
 
 
 def favours_gram(design: Design, paths: int) -> bool:

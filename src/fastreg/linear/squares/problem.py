@@ -10,6 +10,7 @@ from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
 from fastreg._core.threads import SingleThreadedBlas, parallel_map, row_blocks
 from fastreg.linear.design import Design, SparseDesign
+from fastreg.linear.moments import column_moments, heaviest_row
 from fastreg.linear.squares.reduction import Reduction
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -93,7 +94,10 @@ def centre(problem: Problem) -> Centred:
     design, weights = problem.design, problem.design.weights
     weight = design.n_samples if weights is None else float(weights.sum())
     with np.errstate(all="ignore"):
-        x_origin, x_offset, squares = _column_moments(design, weight, problem.centred)
+        if problem.centred:
+            x_origin, x_offset, squares = column_moments(design, weight)
+        else:
+            x_origin, x_offset, squares = design.center, design.center, design.column_sums()[1]
         y_origin, y_offset, targets = centre_targets(problem)
         if not np.isfinite(squares.sum() + np.einsum("ij,ij", targets, targets)):
             reject_non_finite(X=design.X, y=problem.Y)
@@ -105,7 +109,7 @@ def centre(problem: Problem) -> Centred:
 def centre_targets(problem: Problem) -> tuple[Floats, Floats, Floats]:
     """The origin and offset of the mean of Y, and the centred, weighted Y."""
     design, Y = problem.design, problem.Y
-    origin = Y[_heaviest_row(design)].copy() if problem.centred else np.zeros(Y.shape[1])
+    origin = Y[heaviest_row(design)].copy() if problem.centred else np.zeros(Y.shape[1])
     targets = Y - origin
     offset = mean_of_rows(targets, design.weights) if problem.centred else origin
     targets -= offset
@@ -116,23 +120,6 @@ def centre_targets(problem: Problem) -> tuple[Floats, Floats, Floats]:
 
 def mean_of_rows(Y: Floats, weights: Floats | None) -> Floats:
     return Y.sum(axis=0) / len(Y) if weights is None else weights @ Y / weights.sum()
-
-
-def _heaviest_row(design: Design) -> int:
-    return 0 if design.weights is None else int(design.weights.argmax())
-
-
-def _column_moments(design: Design, weight: float, centred: bool) -> tuple[Floats, Floats, Floats]:
-    if not centred:
-        return design.center, design.center, design.column_sums()[1]
-    if isinstance(design, SparseDesign):
-        first = design.storage.origin
-    else:
-        first = design.X[_heaviest_row(design)].astype(np.float64)
-    sums, squares = design.variant(first, design.weights).column_sums()
-    shift = sums / weight
-    origin = first + shift
-    return origin, (first - origin) + shift, squares - sums * shift
 
 
 def multiply(design: Design, coef: Floats) -> Floats:

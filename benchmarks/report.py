@@ -41,10 +41,14 @@ def _races(timings):
             yield by_name.pop("fastreg"), list(by_name.values())
 
 
+def markdown_table(rows):
+    rows = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
 def ratio_table(timings):
-    rows = [["job", "fastreg", "error", "speed-up over each peer", "target"], ["---"] * 5]
-    rows += [_row(ours, peers) for ours, peers in _races(timings)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    header = ["job", "fastreg", "error", "speed-up over each peer", "target"]
+    return markdown_table([header, *(_row(ours, peers) for ours, peers in _races(timings))])
 
 
 def environment():

@@ -12,7 +12,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from fastreg._core.inputs import check_block, is_dask, require_finite
+from fastreg._core.arrays import is_dask
+from fastreg._core.inputs import check_block, require_finite
 from fastreg._core.threads import SingleThreadedBlas
 
 Predict = TypeVar("Predict", bound=Callable[..., Any])

@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fastreg._core.arrays import Features, Floats
+from fastreg._core.arrays import Features, Floats, refuse_unconvertible
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -23,22 +23,6 @@ def _is_plain(array: Any, ndim: int) -> bool:
         type(array) is np.ndarray and array.ndim == ndim and array.size > 0
         and array.dtype in _FLOATS
     )  # fmt: skip
-
-
-def is_dask(data: Any) -> bool:
-    return hasattr(type(data), "__dask_graph__")
-
-
-def refuse_unconvertible(**arrays: Any) -> None:
-    """Refuse what NumPy would convert silently, by ignoring a mask or gathering a cluster."""
-    for name, array in arrays.items():
-        if np.ma.is_masked(array):
-            raise ValueError(f"{name} has masked values. Drop those rows or fill them in first.")
-        if is_dask(array):
-            raise ValueError(
-                f"{name} is a Dask collection, but this call needs all rows in memory at once. "
-                f"If they fit there, pass {name}.compute()."
-            )
 
 
 def _check_features(estimator: Any, X: Any, sparse: bool, reset: bool) -> Features:

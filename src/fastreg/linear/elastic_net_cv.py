@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
-from fastreg._core.arrays import Floats
+from fastreg._core.arrays import Floats, is_dask
 from fastreg._core.chunks import ChunkedRows
-from fastreg._core.inputs import check_fit_inputs, is_dask
+from fastreg._core.inputs import check_fit_inputs
 from fastreg._core.parameters import check_flags, check_n_jobs, check_option, check_real, reject
 from fastreg._core.threads import parallel_map
 from fastreg.linear.design import make_design

@@ -6,15 +6,10 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastreg._core.arrays import Floats
+from fastreg._core.arrays import Floats, refuse_unconvertible
 from fastreg._core.chunks import lazy_on_dask
 from fastreg._core.estimator import Regressor
-from fastreg._core.inputs import (
-    check_fit_inputs,
-    check_predict_input,
-    refuse_unconvertible,
-    require_finite,
-)
+from fastreg._core.inputs import check_fit_inputs, check_predict_input, require_finite
 from fastreg._core.parameters import check_integer, check_real
 from fastreg.linear.squares.inference import Inference, fit_statistics
 from fastreg.linear.squares.newton_basis import NewtonDesign, choose_nodes

@@ -11,9 +11,9 @@ from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from fastreg._core.arrays import Floats, Indices
+from fastreg._core.arrays import Floats, Indices, is_dask
 from fastreg._core.chunks import ChunkedRows, r_squared
-from fastreg._core.inputs import is_dask, reject_underflow, require_finite
+from fastreg._core.inputs import reject_underflow, require_finite
 from fastreg._core.parameters import check_flags, check_option, reject
 from fastreg.linear.design import make_design
 from fastreg.linear.folds import split_rows, splitter_router

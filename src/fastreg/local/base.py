@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fastreg._core.arrays import Floats
+from fastreg._core.chunks import lazy_on_dask
 from fastreg._core.estimator import Regressor
 from fastreg._core.inputs import (
     check_fit_inputs,
@@ -97,6 +98,7 @@ class LocalRegressor(Regressor):
         """The arguments of `residual_scale` that follow the smoother."""
         raise NotImplementedError
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Floats:
         """Fit the local polynomial around each row of X, and return its value there.
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastreg._core.arrays import Floats
+from fastreg._core.arrays import Floats, refuse_unconvertible
 from fastreg._core.parameters import check_integer, check_option, check_real
 from fastreg.local.anchors import choose_anchors
 from fastreg.local.methods import Request
@@ -109,6 +109,7 @@ def lowess(
 def _vector(values: Any, name: str) -> Floats:
     if np.ma.is_masked(values):
         values = values.astype(float).filled(np.nan)
+    refuse_unconvertible(**{name: values})
     vector = np.asarray(values)
     if vector.dtype.kind == "c":
         raise ValueError(f"{name} must be real, but is complex.")

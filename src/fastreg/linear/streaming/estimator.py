@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from fastreg._core.arrays import Floats
+from fastreg._core.arrays import Floats, is_dask
 from fastreg._core.chunks import ChunkedRows
-from fastreg._core.inputs import check_block, is_dask
+from fastreg._core.inputs import check_block
 from fastreg.linear.base import LinearModel
 from fastreg.linear.design import Design, reads_in_place
 from fastreg.linear.streaming.sources import chunked_total, is_tall_memmap, mapped_total

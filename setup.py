@@ -28,9 +28,10 @@ GNU_FLAGS = [
     # Without these, no loop that holds a comparison or a square root is vectorised.
     "-fno-trapping-math",
     "-fno-math-errno",
-    # Makes GCC vectorise a loop over 8 or more accumulators before it unrolls it, which keeps
-    # them in registers without shuffles. Clang ignores it.
+    # These make GCC vectorise a loop over 8 or more accumulators before it unrolls anything,
+    # which keeps them in registers without shuffles. Clang ignores them.
     "--param=max-completely-peel-times=7",
+    "--param=unroll-jam-max-unroll=1",
 ]
 FLAGS = ["/O2"] if MSVC else GNU_FLAGS
 EXACT_FLAGS = ["/fp:precise"] if MSVC else ["-ffp-contract=off"]

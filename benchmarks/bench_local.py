@@ -68,8 +68,9 @@ def in_given_order(result, x):
 
 
 def robust_error(pairs, X, y):
-    """Against a direct sum with the robust weights that three passes of `Loess` leave."""
-    robust = fastreg.Loess(0.3, degree=1, family="symmetric").fit(X, y).robust_weights_
+    """Against a direct sum with the robust weights that the pass before the last leaves."""
+    before = fastreg.lowess(y, X[:, 0], frac=0.3, it=2, return_sorted=False)
+    robust = reference.bisquare(y - before)
     fit = in_given_order(pairs[1], X[:, 0]) if (np.diff(pairs[0]) >= 0).all() else pairs[1]
     return sampled_error(lambda X, q: robust * reference.span_weights(X, q, 0.3), 1, fit, X, y)
 

@@ -36,9 +36,12 @@ def assert_direct_sums(found, X, y, queries, weights_at, degree, clip=np.inf, co
     assert np.isfinite(found).all()
     centred, compared = y - np.median(y), 0
     for k in np.linspace(1, len(queries) - 1, count).astype(int):
-        shares, clear = reference.shares(X, weights_at(queries[k]), queries[k], degree, clip)
+        weights = weights_at(queries[k])
+        shares, clear = reference.shares(X, weights, queries[k], degree, clip)
         if clear:
-            size = max(1, np.abs(shares) @ np.abs(centred))
+            # A direct sum in doubles is itself off by this much, even if the outlier's share is 0.
+            rounding = 1e-14 * float(np.average(np.abs(centred), weights=weights))
+            size = max(1, np.abs(shares) @ np.abs(centred)) + rounding / 1e-9
             assert_allclose(found[k] - np.median(y), shares @ centred, rtol=0, atol=1e-9 * size)
             compared += 1
     assert compared
@@ -102,7 +105,7 @@ def test_robust_passes(d):
         fit = [
             reference.shares(X, used * reference.span_weights(X, q, 0.6), q, 1)[0] @ y for q in X
         ]
-        robust = reference.bisquare(y - fit)
+        robust = reference.bisquare(y - fit, snap=0.001)
     model = Loess(0.6, degree=1, family="symmetric", normalize=False).fit(X, y)
     assert_allclose(model.robust_weights_, used, atol=1e-9)
     assert_allclose(model.predict(X), fit, atol=1e-9)

@@ -54,5 +54,6 @@ def span_weights(X, query, span):
     return compact_weights(distance, radius * np.sqrt(max(span, 1)))
 
 
-def bisquare(residuals):
-    return (1 - np.minimum(np.abs(residuals) / (6 * np.median(np.abs(residuals))), 1) ** 2) ** 2
+def bisquare(residuals, snap=0.0):
+    ratio = np.abs(residuals) / (6 * np.median(np.abs(residuals)))
+    return np.select([ratio <= snap, ratio > 1 - snap], [1, 0], (1 - ratio**2) ** 2)

@@ -266,8 +266,8 @@ cdef inline void add_gram_tile(
     cdef Py_ssize_t row, i, j
     for i in range(4):
         for j in range(8):
-            sums[i][j] = 0
-    for row in range(rows):
+            sums[i][j] = left[i] * right[j]  # starting from zeros would cost a slow memset
+    for row in range(1, rows):
         for i in range(4):
             for j in range(8):
                 sums[i][j] += left[row * step + i] * right[row * step + j]

@@ -15,7 +15,7 @@ from numpy import empty, flatnonzero, intp, zeros
 from fastreg._core.threads import check_interrupt
 
 cdef enum:
-    WIDEST_WITHOUT_BLAS = 128
+    WIDEST_WITHOUT_BLAS = 120
     NARROW_BLOCK = 3072  # doubles: the block stays in the first-level cache
     BLAS_ROWS = 512
     QR_ROWS = 256
@@ -60,7 +60,7 @@ def cross_products(Rows rows, Py_ssize_t start, Py_ssize_t stop):
     cdef Py_ssize_t padded = (width + GRAM_ALIGNMENT - 1) // GRAM_ALIGNMENT * GRAM_ALIGNMENT
     cdef bint use_blas = width > WIDEST_WITHOUT_BLAS
     cdef Py_ssize_t count, height = min(
-        stop - start, <Py_ssize_t>BLAS_ROWS if use_blas else max(NARROW_BLOCK // padded, 64)
+        stop - start, <Py_ssize_t>BLAS_ROWS if use_blas else max(NARROW_BLOCK // padded, 128)
     )
     # BLAS takes either order, which spares a transposition.
     cdef bint by_column = use_blas and rows.dense and rows.features.col_step != 1

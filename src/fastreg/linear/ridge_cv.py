@@ -21,7 +21,7 @@ from fastreg.linear.ridge import Ridge, check_alphas
 from fastreg.linear.squares.estimator import SquaredLossModel
 from fastreg.linear.squares.k_fold import Fits, FoldFits
 from fastreg.linear.squares.leave_one_out import LeaveOneOut, alpha_batches
-from fastreg.linear.squares.problem import Problem, Solution
+from fastreg.linear.squares.problem import Problem, Solution, blas_threads_for
 from fastreg.linear.squares.reduction import SMALLEST_SQUARE
 from fastreg.linear.squares.refinement import solve_each
 from fastreg.linear.squares.spectrum import find_spectrum, take_rows
@@ -119,16 +119,17 @@ class RidgeCV(SquaredLossModel):
         k, weights = problem.Y.shape[1], problem.design.weights
         _check_squares(np.abs(y).max())
         score_params = self._score_params(weights, params)
-        if self.cv is None:
-            fits, scores = self._leave_one_out(problem, y, alphas, score_params)
-        else:
-            folds = FoldFits(problem, split_rows(self, X, y, params), alphas.min())
-            if self.scoring is None:
-                scores = folds.mean_r_squared(alphas)
+        with blas_threads_for(min(problem.design.X.shape)):
+            if self.cv is None:
+                fits, scores = self._leave_one_out(problem, y, alphas, score_params)
             else:
-                scores = self._score_folds(folds, X, y, alphas, score_params)
-            fits = folds.whole()
-        solution = fits.solve(self._choose(alphas, scores, k))
+                folds = FoldFits(problem, split_rows(self, X, y, params), alphas.min())
+                if self.scoring is None:
+                    scores = folds.mean_r_squared(alphas)
+                else:
+                    scores = self._score_folds(folds, X, y, alphas, score_params)
+                fits = folds.whole()
+            solution = fits.solve(self._choose(alphas, scores, k))
         self._store(solution, problem.design.X.dtype, y.ndim, flat=k == 1)
         return self
 

@@ -1,5 +1,6 @@
 """The mergeable summaries of rows from which every tall linear problem can be solved."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from math import sqrt
@@ -8,7 +9,7 @@ import numpy as np
 
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
-from fastreg._core.threads import parallel_map, row_blocks
+from fastreg._core.threads import parallel_map, row_blocks, thread_count
 from fastreg.linear.cross_products import (
     centre,
     cross_products,
@@ -114,10 +115,7 @@ def summarise(design: Design, Y: Floats) -> RowSummary:
 def triangularise(design: Design, Y: Floats, origin: Floats) -> TriangularSummary:
     """Summarise finite rows by blocked QR, about an `origin` near the mean of [X Y]."""
     rows = Rows(design, Y, origin)
-    parts = parallel_map(
-        lambda block: triangular_factor(rows, *block), _tasks(rows, rows.width), design.n_jobs
-    )
-    factor = reduce(stacked_factor, parts)
+    factor = reduce(stacked_factor, _map_blocks(triangular_factor, rows, rows.width, design.n_jobs))
     # The constant column came first, so the rest of the factor is centred.
     root_weight = float(factor[0, 0])
     offset = factor[0, 1:] / (root_weight or 1.0)
@@ -129,14 +127,15 @@ def stacked_factor(*blocks: Floats) -> Floats:
     return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
-def _tasks(rows: Rows, values_per_row: int) -> list[tuple[int, int]]:
+def _map_blocks(kernel: Callable[..., Floats], rows: Rows, values_per_row: int, n_jobs: int | None) -> list[Floats]:
+    """``kernel(rows, start, stop)``, which returns a square, for blocks that cover the rows."""
     n = rows.n_samples
-    # Each task returns a square; reading 16 times its size keeps them all under a tenth of X.
-    task_values = max(_TASK_ELEMENTS, 16 * rows.width**2)
-    blocks = row_blocks(n, max(task_values // values_per_row, -(-n // _MAX_TASKS)))
-    if len(blocks) < 4 and rows.width > 256:
-        return [(0, n)]  # too few to share out evenly; BLAS's own threads split the columns
-    return blocks
+    # Reading 8 times its size for each square keeps them all within about a tenth of X.
+    count = min(n * values_per_row // max(_TASK_ELEMENTS, 8 * rows.width**2), _MAX_TASKS)
+    blocks = row_blocks(n, -(-n // max(count - count % 2, 1)))
+    if rows.width > 256 and len(blocks) < thread_count(n_jobs):
+        return [kernel(rows, *block) for block in blocks]  # BLAS's own threads split the columns
+    return parallel_map(lambda block: kernel(rows, *block), blocks, n_jobs)
 
 
 def _sum_products(design: Design, rows: Rows) -> Floats:
@@ -147,9 +146,7 @@ def _sum_products(design: Design, rows: Rows) -> Floats:
             kernel, values_per_row = sparse_cross_products, stored
     if n * values_per_row <= _TASK_ELEMENTS:
         return kernel(rows, 0, n)
-    total, *parts = parallel_map(
-        lambda block: kernel(rows, *block), _tasks(rows, values_per_row), design.n_jobs
-    )
+    total, *parts = _map_blocks(kernel, rows, values_per_row, design.n_jobs)
     with np.errstate(all="ignore"):
         for part in parts:
             total += part

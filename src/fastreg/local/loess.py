@@ -16,6 +16,8 @@ from fastreg.local.rows import Rows, make_rows
 from fastreg.local.smoother import FARTHEST, Smoother
 
 _ROBUST_PASSES = 3
+# R rounds a robust weight to 1 or 0 when the residual is this near 0 or the cut-off.
+_SNAP = 0.001
 
 
 class Loess(LocalRegressor):
@@ -112,7 +114,7 @@ class Loess(LocalRegressor):
             smoother = self._make_smoother(rows, settings)
             radii = smoother.radii(points)
             self._robust_weights = find_robust_weights(
-                smoother, _ROBUST_PASSES, lambda current: current.solve(Request(points, radii))[0]
+                smoother, _ROBUST_PASSES, lambda current: current.solve(Request(points, radii))[0], _SNAP
             )
             self.robust_weights_[order] = self._robust_weights
         self._keep(rows, settings)

@@ -37,8 +37,11 @@ def standardize(const double[::1] y, const double[::1] weights):
     return result, centre, unit, spread, least_weight, total + mass / spread
 
 
-def bisquare_weights(const double[::1] y, const double[::1] fit, double least_scale):
-    """(1 - (r / s)^2)^2 for residuals r under s, which is six times the median of |r|."""
+def bisquare_weights(const double[::1] y, const double[::1] fit, double least_scale, double snap):
+    """(1 - (r / s)^2)^2 for residuals r under s, which is six times the median of |r|.
+
+    A ratio r / s within `snap` of 0 or 1 counts as that.
+    """
     cdef Py_ssize_t n = y.shape[0], i
     cdef double lower = 0, factor, ratio
     result = np.empty(n)
@@ -52,6 +55,8 @@ def bisquare_weights(const double[::1] y, const double[::1] fit, double least_sc
             lower = max(out[i], lower)
         factor = 1 / max(3 * (lower + out[n // 2]), least_scale)
         for i in range(n):
-            ratio = min(fabs(y[i] - fit[i]) * factor, 1.0)
+            ratio = fabs(y[i] - fit[i]) * factor
+            ratio = ratio if ratio > snap else 0
+            ratio = ratio if ratio <= 1 - snap else 1
             out[i] = (1 - ratio * ratio) * (1 - ratio * ratio)
     return result

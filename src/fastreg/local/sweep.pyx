@@ -26,9 +26,9 @@ from fastreg.local.solve cimport (
 from fastreg.local.tree cimport LEAF, advance, first_row, leaf_size
 
 cdef enum:
-    GROUP = 256  # queries, at most
+    GROUP = 512  # queries, at most
     MAX_BLOCKS = MAX_SUMS // 8
-    TABLE = 512  # rows of a running sum, at most
+    TABLE = 768  # rows of a running sum, at most
 
 cdef double WIDEST_GROUP = 0.5  # in radii
 cdef double CANCELLATION = 8  # the size of the kernel's terms, on average, against their sum
@@ -274,10 +274,12 @@ cdef class Sweep:
             for a in range(terms if sizes else 0):
                 sizes[a * BATCH + query] = CANCELLATION * fabs(left[4 * a] + right[4 * a])
             for block in range(monomials // 4 + 1):
-                for a in range(3):
-                    for k in range(8):
-                        parts[a][k] = 0
-                for j in range(top + 1):
+                on_left, on_right = sides[query], sides[BATCH + query]
+                for k in range(8):  # starting from zeros would cost a slow memset
+                    parts[0][k] = on_left * left[8 * block + k]
+                    parts[1][k] = on_right * right[8 * block + k]
+                    parts[2][k] = (on_left - on_right) * passed[8 * block + k]
+                for j in range(1, top + 1):
                     on_left = sides[2 * j * BATCH + query]
                     on_right = sides[(2 * j + 1) * BATCH + query]
                     for k in range(8):

@@ -76,18 +76,23 @@ cdef void add_moments(
 ) noexcept nogil:
     """out[count][BATCH] += features[count][LEAF] weights[LEAF][GROUP], padded to DEPTH."""
     cdef double[DEPTH][GROUP] sums
+    cdef double weight
     cdef Py_ssize_t _, row, a, k
     for _ in range((count + DEPTH - 1) // DEPTH):
         for a in range(DEPTH):
             for k in range(GROUP):
-                sums[a][k] = 0
+                sums[a][k] = out[a * BATCH + k]
         for row in range(rows):
-            for a in range(DEPTH):
-                for k in range(GROUP):
-                    sums[a][k] += features[a * LEAF + row] * weights[row * GROUP + k]
+            for k in range(GROUP):  # written out, or GCC leaves the sums in memory
+                weight = weights[row * GROUP + k]
+                sums[0][k] += features[row] * weight
+                sums[1][k] += features[LEAF + row] * weight
+                sums[2][k] += features[2 * LEAF + row] * weight
+                sums[3][k] += features[3 * LEAF + row] * weight
+                sums[4][k] += features[4 * LEAF + row] * weight
         for a in range(DEPTH):
             for k in range(GROUP):
-                out[a * BATCH + k] += sums[a][k]
+                out[a * BATCH + k] = sums[a][k]
         features += DEPTH * LEAF
         out += DEPTH * BATCH
 

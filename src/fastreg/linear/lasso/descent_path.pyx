@@ -4,7 +4,7 @@ Each round bounds the correlations of all features, admits the strongest violato
 set, and minimises over that set.
 """
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, log
 
 from fastreg.linear.lasso.certificate cimport Certificate, certify
 from fastreg.linear.lasso.columns cimport ColumnWorkingSet
@@ -20,7 +20,8 @@ cdef enum:
     MIN_ADMITTED = 32
     MAX_GRAM_SIZE = 4096  # the Gram matrix and its factor then take up to 600 MB
     ROUGH_SWEEPS = 3
-    SWEEPS_PER_ROUND = 25
+    SWEEPS_PER_CYCLE = 8
+    CYCLES_PER_ROUND = 4
     MAX_IDLE_ROUNDS = 5
 
 cdef double NEGLIGIBLE_WORK = 1e6
@@ -36,7 +37,8 @@ cdef class DescentPath:
     cdef const double[::1] l1_factor, l2_factor
     cdef Penalty penalty
     cdef Certificate certificate
-    cdef double tol, residual_work
+    cdef double tol
+    cdef double sweeps_needed  # to solve one point without a Gram matrix, as last estimated
     cdef Py_ssize_t max_rounds, points_left
     cdef bint use_gram
 
@@ -47,6 +49,7 @@ cdef class DescentPath:
         self.l1_factor, self.l2_factor = l1_factor, l2_factor
         self.penalty = Penalty(0, 0, &self.l1_factor[0], &self.l2_factor[0], positive)
         self.tol, self.max_rounds, self.use_gram = tol, max_rounds, True
+        self.sweeps_needed = 2 * SWEEPS_PER_CYCLE
 
     def run(self, const double[::1] l1, const double[::1] l2, tick=None):
         """Returns the record, and for each point its gap, rounds and whether it met `tol`."""
@@ -88,7 +91,7 @@ cdef class DescentPath:
             elif idle == MAX_IDLE_ROUNDS:
                 break
             idle += 1
-            cutoff = self.renew_members()
+            cutoff = self.renew_members(&rung if self.penalty.l1 < rung.l1 < INFINITY else &self.penalty)
             rung.l1 = RUNG * min(rung.l1, cutoff)
             rounds += 1
             if self.penalty.l1 < rung.l1 < INFINITY and rounds < self.max_rounds:
@@ -108,27 +111,29 @@ cdef class DescentPath:
             value += penalty_value(&self.penalty, self.members.feature[s], self.members.w[s])
         return value
 
-    cdef double renew_members(self) except -1 nogil:
+    cdef double renew_members(self, const Penalty* solved) except -1 nogil:
         if not self.certificate.violators:
             return 0
-        self.members.evict_weak(&self.penalty)
+        self.members.evict_weak(solved, True)
         return self.members.admit_strongest(
-            &self.penalty, MIN_ADMITTED + self.members.support_size() * 3 // 4
+            &self.penalty, MIN_ADMITTED + self.members.support_size() // 2
+        )
+
+    cdef bint gram_pays(self) noexcept nogil:
+        """Whether what is missing of the Gram matrix should cost less than going on without."""
+        if self.columns is None:
+            return True
+        cdef double size = self.members.size, sweep = self.columns.sweep_cost()
+        cdef double missing = 1 - (<double>self.members.gram_size / size) ** 2
+        if size > MAX_GRAM_SIZE or size * size > 4 * sweep + NEGLIGIBLE_WORK:
+            return False
+        return missing * self.columns.gram_cost() + size * size * size / 48 < (
+            NEGLIGIBLE_WORK + sweep * self.sweeps_needed * self.points_left
         )
 
     cdef int choose_descent(self) except -1 nogil:
-        """Build the Gram matrix once it is likely to cost less than going on without."""
-        cdef double size = self.members.size, cost, sweep
         cdef bint had_gram = self.use_gram
-        if self.columns is not None:
-            sweep = self.columns.sweep_cost()
-            cost = self.columns.gram_cost() + size * size * size / 24
-            if size > MAX_GRAM_SIZE or size * size > 4 * sweep + NEGLIGIBLE_WORK:
-                self.use_gram = False
-            else:
-                self.use_gram = cost < (
-                    NEGLIGIBLE_WORK + 2 * self.residual_work + 15 * sweep * self.points_left
-                )
+        self.use_gram = self.members.size == 0 or self.gram_pays()
         if self.use_gram:
             return self.members.complete_gram()
         if had_gram:
@@ -141,24 +146,39 @@ cdef class DescentPath:
         self.choose_descent()
         if self.use_gram:
             return self.gram_descent.approach(penalty)
-        return self.residual_descent.descend(penalty, 0.1, ROUGH_SWEEPS)
+        self.residual_descent.cycle(penalty, 0.1, ROUGH_SWEEPS)
+        return self.columns.correlate_with_state()
 
     cdef int minimise(self, const Penalty* penalty, bint may_grow) except -1 nogil:
         self.choose_descent()
-        if self.use_gram:
-            return self.gram_descent.solve(penalty)
-        cdef double before = self.members.work
-        self.residual_descent.descend(penalty, self.accuracy(may_grow), SWEEPS_PER_ROUND)
-        self.residual_work += self.members.work - before
-        return 0
+        if not self.use_gram and self.descend(penalty, may_grow):
+            self.members.evict_weak(penalty, False)
+            self.choose_descent()
+        return self.gram_descent.solve(penalty) if self.use_gram else 0
 
-    cdef double accuracy(self, bint may_grow) noexcept nogil:
+    cdef bint descend(self, const Penalty* penalty, bint may_grow) except -1 nogil:
+        """Work on the residual. Returns True on finding that a Gram matrix would be quicker."""
+        cdef double needed = self.accuracy(), rough = needed / 4, ahead
+        cdef bint too_slow = False
+        if may_grow:  # the more outsiders are waiting, the less a precise answer is worth
+            rough = max(needed, 0.1 * self.certificate.violators / self.members.size)
+        for _ in range(CYCLES_PER_ROUND):
+            if self.residual_descent.cycle(penalty, rough, SWEEPS_PER_CYCLE):
+                break
+            ahead = log(max(needed, 1e-15) / self.residual_descent.worst) / log(
+                min(self.residual_descent.rate, 0.99)
+            )
+            self.sweeps_needed = max(ahead, self.sweeps_needed + 1)
+            too_slow = self.gram_pays()
+            if too_slow:
+                break
+        self.columns.correlate_with_state()
+        return too_slow
+
+    cdef double accuracy(self) noexcept nogil:
         """The relative slope to aim for. The gap is about that times the penalty's value."""
         cdef Py_ssize_t s
         cdef double total = 0
         for s in range(self.members.size):
             total += fabs(self.members.w[s]) * self.l1_factor[self.members.feature[s]]
-        cdef double needed = self.tol * min(self.members.yy / (self.penalty.l1 * total), 100.0)
-        if may_grow:  # the more outsiders are waiting, the less a precise answer is worth
-            return max(needed, 0.1 * self.certificate.violators / self.members.size)
-        return needed / 4
+        return self.tol * min(self.members.yy / (self.penalty.l1 * total), 100.0)

@@ -108,7 +108,7 @@ cdef class Homotopy:
                 return 0
             self.members.bound_outsiders(&self.penalty)
             if self.members.count_violators(&self.penalty) == 0:
-                self.members.evict_weak(&self.penalty)
+                self.members.evict_weak(&self.penalty, True)
                 return 0
             self.members.admit_strongest(&self.penalty, ADMITTED)
             memcpy(&self.members.w[0], &self.saved_w[0], size * sizeof(double))

@@ -46,7 +46,7 @@ class Problem(ABC):
 
     def intercept(self, coef: Floats) -> Floats:
         """For `coef` with a row per target."""
-        return self.y_center - coef @ self.x_center
+        return self.y_center - np.einsum("tj,j->t", coef, self.x_center)
 
     def blas_limit(self) -> AbstractContextManager[object]:
         """The solvers' BLAS calls are short, and BLAS's idle threads would spin between them."""
@@ -103,7 +103,7 @@ class ColumnProblem(Problem):
         with np.errstate(all="ignore"):
             x, y = (column_moments(part, self.weight) for part in (design, targets))
             mean, scatter = np.append(x.mean, y.mean), np.append(x.scatter, y.scatter)
-            uncentred = 0.0 if fit_intercept else self.weight * (mean @ mean)
+            uncentred = 0.0 if fit_intercept else self.weight * np.square(mean).sum()
             if not np.isfinite(scatter.max() + uncentred):
                 reject_non_finite(X=design.X, y=Y)
         self._set_moments(mean, scatter, design.n_features, fit_intercept)
@@ -146,7 +146,7 @@ def favours_gram(design: Design, paths: int) -> bool:
     n, p = design.n_samples, design.n_features
     if not isinstance(design, DenseDesign):
         return p <= min(n, 32)
-    if p <= min(n, 64):
+    if p <= min(n, 64) or p <= min(n // 8, 128):
         return True
     return paths > 0 and n >= 2 * p and (p <= 1000 or (p <= 2500 and n * paths >= 20 * p))
 
@@ -163,11 +163,12 @@ def path_problem(design: Design, Y: Floats, fit_intercept: bool) -> Problem:
 
 def single_problem(design: Design, Y: Floats, fit_intercept: bool, l1: float) -> Problem:
     """The cheaper form for one penalty; `l1` is alpha times the L1 ratio."""
-    if favours_gram(design, paths=0):
+    if favours_gram(design, paths=Y.shape[1] // 3):  # three targets cost about as much as a path
         return gram_problem(design, Y, fit_intercept)
     problem = ColumnProblem(design, Y, fit_intercept)
-    n, p = design.n_samples, design.n_features
+    # A working set pays for each column about four times what the summary does.
     violators = np.count_nonzero(np.abs(problem.xy) > l1 * problem.weight)
+    n, p = design.n_samples, design.n_features
     if n >= 8 * p and violators > p / 2 and favours_gram(design, paths=1):
         return gram_problem(design, Y, fit_intercept)
     return problem

@@ -1,6 +1,6 @@
 """Coordinate descent that updates the residual, for working sets not worth a Gram matrix."""
 
-from libc.math cimport fabs
+from libc.math cimport fabs, pow
 from libc.string cimport memcpy
 
 from fastreg._core.vector cimport simd
@@ -8,6 +8,9 @@ from fastreg.linear.lasso.anderson cimport DEPTH, extrapolate
 from fastreg.linear.lasso.penalty cimport coordinate_minimum, penalty_value, slope
 
 import numpy as np
+
+# A feature with no penalty is judged as if it had one of this many roundings.
+cdef double UNPENALISED = 1e6
 
 
 cdef class ResidualDescent:
@@ -17,42 +20,47 @@ cdef class ResidualDescent:
         self.guess = np.empty(members.n_features)
         self.guess_state = np.empty(members.state.shape[0])
 
-    cdef int descend(
-        self, const Penalty* penalty, double accuracy, Py_ssize_t max_sweeps
-    ) except -1 nogil:
-        """Sweep until no slope exceeds `accuracy` times its penalty."""
-        cdef Py_ssize_t done, size = self.members.size
-        for done in range(max_sweeps):
-            if self.sweep(penalty, accuracy):
-                break
-            memcpy(
-                &self.iterates[done % (DEPTH + 1) * size], &self.members.w[0], size * sizeof(double)
-            )
-            # A sweep must follow, to restore the exact zeros that the mixture blurs.
-            if done % (DEPTH + 1) == DEPTH and done + 1 < max_sweeps:
-                self.accelerate(penalty)
-        return self.members.correlate_with_state()
+    cdef bint cycle(self, const Penalty* penalty, double accuracy, Py_ssize_t sweeps) except -1 nogil:
+        """Sweep, and return whether no slope exceeds `accuracy` times its penalty.
 
-    cdef bint sweep(self, const Penalty* penalty, double accuracy) except -1 nogil:
-        """Minimise over each member in turn. Returns whether all were accurate already."""
+        After DEPTH + 1 sweeps comes the extrapolation, and then at least one more sweep must
+        restore the exact zeros that it blurs.
+        """
+        cdef Py_ssize_t done, size = self.members.size
+        cdef double second = 0
+        for done in range(sweeps):
+            if done == DEPTH + 1:
+                self.accelerate(penalty)
+            self.sweep(penalty)
+            if self.worst <= accuracy:
+                return True
+            if done <= DEPTH:
+                memcpy(&self.iterates[done * size], &self.members.w[0], size * sizeof(double))
+            if done == 1:  # the first sweep mostly reflects the newcomers
+                second = self.worst
+        self.rate = pow(self.worst / second, 1.0 / max(sweeps - 2, 1))
+        return False
+
+    cdef int sweep(self, const Penalty* penalty) except -1 nogil:
+        """Minimise over each member in turn."""
         cdef double* w = &self.members.w[0]
         cdef double* state = &self.members.state[0]
         cdef Py_ssize_t s, j
-        cdef double correlation, best
-        cdef bint accurate = True
+        cdef double correlation, best, noise, excess
+        self.worst = 0
         for s in range(self.members.size):
             j, correlation = self.members.feature[s], self.members.dot(s, state)
-            accurate &= fabs(slope(penalty, j, w[s], correlation)) <= (
-                accuracy * penalty.l1 * penalty.l1_factor[j]
-                + accuracy * penalty.l2 * penalty.l2_factor[j] * fabs(w[s])
-                + self.members.rounding * self.members.norm[j]
-            )
+            noise = self.members.rounding * self.members.norm[j]
+            excess = fabs(slope(penalty, j, w[s], correlation)) - noise
+            self.worst = max(self.worst, excess / (
+                penalty.l1 * penalty.l1_factor[j]
+                + penalty.l2 * penalty.l2_factor[j] * fabs(w[s]) + UNPENALISED * noise
+            ))
             best = coordinate_minimum(penalty, j, w[s], correlation, self.members.square[j])
             if best != w[s]:
                 self.members.subtract(s, best - w[s], state)
                 w[s] = best
-        self.members.spend(self.members.sweep_cost())
-        return accurate
+        return self.members.spend(self.members.sweep_cost())
 
     cdef int accelerate(self, const Penalty* penalty) except -1 nogil:
         """Jump to the extrapolated limit of the last sweeps, if that lowers the objective."""

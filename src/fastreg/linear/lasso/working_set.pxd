@@ -24,7 +24,7 @@ cdef class WorkingSet:
     cdef void admit(self, Py_ssize_t j) noexcept nogil
     cdef Py_ssize_t count_violators(self, const Penalty* penalty) noexcept nogil
     cdef double admit_strongest(self, const Penalty* penalty, Py_ssize_t limit) except -1 nogil
-    cdef void evict_weak(self, const Penalty* penalty) noexcept nogil
+    cdef void evict_weak(self, const Penalty* penalty, bint just_bounded) noexcept nogil
     cdef int complete_gram(self) except -1 nogil
     cdef int correlate(self) except -1 nogil
     cdef void measure(self) noexcept nogil

@@ -5,7 +5,7 @@ A'(y - A w). Outside the set w is zero, and only an upper bound on the correlati
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy
 
 from fastreg._core.vector cimport simd
@@ -91,22 +91,24 @@ cdef class WorkingSet:
         self.load(first)
         return cutoff
 
-    cdef void evict_weak(self, const Penalty* penalty) noexcept nogil:
+    cdef void evict_weak(self, const Penalty* penalty, bint just_bounded) noexcept nogil:
         """Drop members at zero that are far from entering, once they weigh on the rest.
 
-        w must be as it was at the last `bound_outsiders`.
+        `just_bounded` says that w is as it was at the last `bound_outsiders`.
         """
+        # A member that has no row of the Gram matrix yet is cheap to drop and costly to keep.
+        cdef double level = penalty.l1 * (WEAK_SHARE if self.gram_size else near_share())
         cdef Py_ssize_t s, t, j, last
-        if 4 * self.size <= 5 * self.support_size() + 64 or not self.can_evict():
+        if 8 * self.size <= 9 * self.support_size() + 128 or not self.can_evict():
             return
         for s in range(self.size - 1, -1, -1):
             j = self.feature[s]
             if self.w[s] != 0 or (
                 pull(self.correlation[s], penalty.positive)
-                >= WEAK_SHARE * penalty.l1 * penalty.l1_factor[j]
+                >= level * penalty.l1_factor[j]
             ):
                 continue
-            self.bound[j] = pull(self.correlation[s], penalty.positive)
+            self.bound[j] = pull(self.correlation[s], penalty.positive) if just_bounded else INFINITY
             self.size = last = self.size - 1
             self.feature[s], self.w[s] = self.feature[last], self.w[last]
             self.correlation[s] = self.correlation[last]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import svdvals
+from scipy.linalg import eigvalsh
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from fastreg._core.arrays import Floats
 from fastreg._core.parameters import check_integer, check_option, check_real
 from fastreg._core.threads import parallel_map, row_blocks
 from fastreg.linear.design import Design
-from fastreg.linear.squares.problem import Problem, Solution
+from fastreg.linear.squares.problem import Problem, Solution, blas_threads_for
 from fastreg.linear.squares.rank import invert
 from fastreg.linear.squares.reduction import SMALLEST_SQUARE, Reduction
 from fastreg.linear.squares.refinement import residual_squares
@@ -47,6 +47,13 @@ def statistics(
         "residual_squares": squares,
         "total_squares": reduction.total_squares,
     }
+
+
+def _norm(matrix: Floats) -> float:
+    """The largest singular value, which squaring does not blur."""
+    unit = np.abs(matrix).max()
+    scaled, last = matrix / unit, len(matrix) - 1
+    return unit * np.sqrt(eigvalsh(scaled @ scaled.T, subset_by_index=[last, last])[0])
 
 
 @dataclass(frozen=True)
@@ -165,7 +172,8 @@ class Inference:
         # The smallest singular value is the reciprocal of the largest of the inverse, and is
         # found accurately that way whatever the units of the columns.
         solvable = len(root) == len(coef) and np.isfinite([root, inverse]).all()
-        condition = svdvals(root)[0] * svdvals(inverse)[0] if solvable else np.inf
+        with blas_threads_for(len(root)):
+            condition = _norm(root) * _norm(inverse) if solvable else np.inf
         return RegressionSummary(
             names=tuple(names),
             coef=coef.copy(),

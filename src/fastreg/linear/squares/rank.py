@@ -13,7 +13,7 @@ from scipy.linalg import cholesky, lu, solve_triangular
 from scipy.linalg.lapack import dtrtri
 
 from fastreg._core.arrays import Floats, Indices
-from fastreg.linear.squares.problem import EPSILON
+from fastreg.linear.squares.problem import EPSILON, blas_threads_for
 
 # Stands in for the rounding of a column of zeros.
 _LEAST_ROUNDING = 1e-300
@@ -34,7 +34,8 @@ def column_rounding(
 
 
 def invert(triangle: Floats) -> Floats:
-    return dtrtri(triangle)[0] if len(triangle) else triangle
+    with blas_threads_for(len(triangle)):
+        return dtrtri(triangle)[0] if len(triangle) else triangle
 
 
 def count_independent(triangle: Floats) -> int:

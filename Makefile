@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: build test lint bench demo docs wheel clean
+.PHONY: build test lint bench sweep demo docs wheel clean
 .PRECIOUS: .venv/%.group
 
 build: .venv/built
@@ -17,6 +17,9 @@ lint: build .venv/lint.group
 # The two OpenBLAS variables, where set, slow the peers.
 bench: build .venv/bench.group
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest benchmarks $(ARGS)
+
+sweep: build .venv/bench.group
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks.sweep $(ARGS)
 
 demo: build
 	$(BIN)/python -m benchmarks.demo

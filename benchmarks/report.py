@@ -4,8 +4,30 @@ import platform
 from itertools import groupby
 from pathlib import Path
 
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
 from benchmarks.race import FASTEST
 from fastreg._core.config import describe
+
+MEASURED = Path(__file__).parents[1] / "docs/measured"
+CHARTED = {
+    "LinearRegression 1,000,000 x 20 C": "LinearRegression, 1,000,000 x 20",
+    "Ridge 20,000 x 1,000 C": "Ridge, 20,000 x 1,000",
+    "RidgeCV cv=None 20,000 x 200 C": "RidgeCV, 20,000 x 200",
+    "QuantileRegressor 10,000 x 20": "QuantileRegressor, 10,000 x 20",
+    "Lasso, wide, gap 1e-08": "Lasso, 500 x 10,000, gap 1e-8",
+    "lasso_path, wide, 100 alphas": "lasso_path, 500 x 10,000",
+    "LassoCV, wide, 5 folds": "LassoCV, 500 x 10,000",
+    "LocallyWeightedRegression, 20,000 points, d=1": "local regression, 20,000 x 1",
+    "LocallyWeightedRegression, 20,000 points, d=3": "local regression, 20,000 x 3",
+    "lowess, 20,000 points": "lowess, 20,000 points",
+    "L-BFGS, rosenbrock, 10,000 variables": "L-BFGS, 10,000 variables",
+    "BFGS, rosenbrock, 100 variables": "BFGS, 100 variables",
+    "curve_fit, 20 fits of 50 points": "curve_fit, 50 points",
+    "curve_fit_many, 10,000 fits of 50 points": "curve_fit_many, 10,000 fits",
+}
+YARDSTICKS = {"X.T @ X"}  # timed for scale; they solve nothing
 
 
 def _duration(seconds):
@@ -49,6 +71,24 @@ def markdown_table(rows):
 def ratio_table(timings):
     header = ["job", "fastreg", "error", "speed-up over each peer", "target"]
     return markdown_table([header, *(_row(ours, peers) for ours, peers in _races(timings))])
+
+
+def draw_chart(timings, path):
+    """The CHARTED jobs' speed-ups over their fastest peer."""
+    races = {ours.job: (ours, peers) for ours, peers in _races(timings)}
+    figure = Figure(figsize=(8, 4.6), layout="constrained")
+    ax = figure.add_subplot(xscale="log", xlabel="times faster than the fastest peer")
+    for job, label in reversed(CHARTED.items()):
+        ours, peers = races[job]
+        peer = min((p for p in peers if p.contender not in YARDSTICKS), key=lambda p: p.seconds)
+        ratio = peer.seconds / ours.seconds
+        bar = ax.barh(label, ratio - 1, left=1, color="tab:blue")
+        ax.bar_label(bar, [f"{ratio:.{int(ratio < 10)}f}x {peer.contender}"], padding=3)
+    ax.set_xlim(1, 9000)
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.spines[["top", "right"]].set_visible(False)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "fastreg"}):
+        figure.savefig(path, metadata={"Date": None})
 
 
 def environment():

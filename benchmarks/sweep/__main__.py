@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.report import environment, markdown_table
+from benchmarks.report import MEASURED, environment, markdown_table
 from benchmarks.sweep import linear, nonlinear
 from fastreg._core.threads import thread_count
 
@@ -77,6 +77,7 @@ def main():
     parser.add_argument("--count", type=int, default=20, help="problems for each family")
     parser.add_argument("--worst", type=int, default=12, help="how many cases to list")
     parser.add_argument("--family", action="append", choices=FAMILIES)
+    parser.add_argument("--write-docs", action="store_true", help="rewrite docs/measured")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     threads = thread_count()
@@ -86,7 +87,10 @@ def main():
         for number in range(options.count)
     ]
     os.environ["OMP_NUM_THREADS"] = str(threads)
-    print(report(outcomes, options.seed, options.worst))
+    text = report(outcomes, options.seed, options.worst)
+    print(text)
+    if options.write_docs:
+        (MEASURED / "sweep.md").write_text(f"{text}\n")
     raise SystemExit(not all(outcome.right for outcome in outcomes))
 
 

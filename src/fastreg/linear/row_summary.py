@@ -127,7 +127,9 @@ def stacked_factor(*blocks: Floats) -> Floats:
     return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
-def _map_blocks(kernel: Callable[..., Floats], rows: Rows, values_per_row: int, n_jobs: int | None) -> list[Floats]:
+def _map_blocks(
+    kernel: Callable[..., Floats], rows: Rows, values_per_row: int, n_jobs: int | None
+) -> list[Floats]:
     """``kernel(rows, start, stop)``, which returns a square, for blocks that cover the rows."""
     n = rows.n_samples
     # Reading 8 times its size for each square keeps them all within about a tenth of X.

@@ -114,7 +114,10 @@ class Loess(LocalRegressor):
             smoother = self._make_smoother(rows, settings)
             radii = smoother.radii(points)
             self._robust_weights = find_robust_weights(
-                smoother, _ROBUST_PASSES, lambda current: current.solve(Request(points, radii))[0], _SNAP
+                smoother,
+                _ROBUST_PASSES,
+                lambda current: current.solve(Request(points, radii))[0],
+                _SNAP,
             )
             self.robust_weights_[order] = self._robust_weights
         self._keep(rows, settings)

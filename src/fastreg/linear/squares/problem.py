@@ -151,7 +151,7 @@ def blas_threads_for(size: int) -> AbstractContextManager[object]:
 
     Its threads gain little on a small square, and then spin against those of the next pass.
     """
-    return SingleThreadedBlas() if 64 < size <= 600 else _UNLIMITED
+    return SingleThreadedBlas() if 64 < size <= 300 else _UNLIMITED
 
 
 def group_by_alpha(alphas: Floats) -> list[tuple[float, np.ndarray]]:

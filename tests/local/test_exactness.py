@@ -39,8 +39,9 @@ def assert_direct_sums(found, X, y, queries, weights_at, degree, clip=np.inf, co
         weights = weights_at(queries[k])
         shares, clear = reference.shares(X, weights, queries[k], degree, clip)
         if clear:
-            # A direct sum in doubles is itself off by this much, even if the outlier's share is 0.
-            rounding = 1e-14 * float(np.average(np.abs(centred), weights=weights))
+            # In doubles a weight is only known to within rounding of the largest, so an outlier
+            # in the window leaves this much even where its exact share is 0.
+            rounding = 1e-14 * np.abs(centred[weights > 1e-16 * weights.max()]).mean()
             size = max(1, np.abs(shares) @ np.abs(centred)) + rounding / 1e-9
             assert_allclose(found[k] - np.median(y), shares @ centred, rtol=0, atol=1e-9 * size)
             compared += 1

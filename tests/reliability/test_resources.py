@@ -21,11 +21,12 @@ def assert_nothing_accumulates(job, *inputs):
     job()
     tracemalloc.start()
     try:
-        (before, references), (after, references_after) = held_after(5), held_after(20)
+        held, references = zip(*map(held_after, [5, 10, 10]), strict=True)
     finally:
         tracemalloc.stop()
-    assert references_after == references
-    assert after - before < 20 * 1000  # less than one vector of the problem a repeat
+    assert references[-1] == references[0]
+    # A leak grows in both spells, and a cache in one. The least vector here takes 2,400 bytes.
+    assert np.diff(held).min() < 10 * 1000
 
 
 @pytest.mark.parametrize("name", BY_NAME)

@@ -101,6 +101,27 @@ cdef inline void dot_four_lines(
             out[m] += (line[m][at] - (line_shift[m] + shift[at])) * v[at]
 
 
+cdef inline void dot_short_lines(
+    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step, const double* center,
+    const double* v, double* out,
+) noexcept nogil:
+    """Too short to fill the accumulators, so eight lines at a time take their place."""
+    cdef double[8] sums
+    cdef Py_ssize_t i, j, k
+    for i in range(0, count - 7, 8):
+        for k in range(8):
+            sums[k] = 0
+        for j in range(length):
+            for k in range(8):
+                sums[k] += (data[(i + k) * step + j] - center[j]) * v[j]
+        for k in range(8):
+            out[i + k] = sums[k]
+    for i in range(count // 8 * 8, count):
+        out[i] = 0
+        for j in range(length):
+            out[i] += (data[i * step + j] - center[j]) * v[j]
+
+
 cdef void dot_lines(
     const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step,
     const double* line_center, const double* center, const double* v, double* out,
@@ -109,6 +130,9 @@ cdef void dot_lines(
     cdef const real* line[4]
     cdef double[4] line_shift, dots
     cdef Py_ssize_t i, m, which, strip, start
+    if length < 2 * PAIR and not line_center:
+        dot_short_lines(data, count, length, step, center if center else ZEROS, v, out)
+        return
     for i in range(count):
         out[i] = 0
     for strip in range((length + STRIP - 1) // STRIP):

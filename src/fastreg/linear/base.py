@@ -39,8 +39,11 @@ class LinearModel(Regressor):
         if coef.ndim == 1 and isinstance(X, np.ndarray) and isinstance(self.intercept_, _SCALARS):
             predictions = predict_dense(X, coef, self.intercept_)
         else:
-            require_finite(X=X)
-            predictions = X @ coef.T
+            with np.errstate(invalid="ignore"):
+                predictions = X @ coef.T
+                # Even a zero coefficient passes on NaN and infinity.
+                if not np.isfinite(predictions[:, 0] if coef.ndim == 2 else predictions).all():
+                    require_finite(X=X)
             predictions += self.intercept_
         if X.dtype.itemsize == 4 and np.asarray(self.coef_).dtype == np.float32:
             return predictions.astype(np.float32)

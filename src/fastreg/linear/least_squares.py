@@ -46,12 +46,15 @@ class LinearRegression(SquaredLossModel, StreamingModel):
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The coefficients.
     intercept_ : float or ndarray of shape (n_targets,)
+        The constant term.
     rank_ : int
         The rank of the centred X. Absent after a `positive` or an iterative fit.
     singular_ : ndarray of shape (min(n_samples, n_features),)
         The singular values of the centred, weighted X, computed when read. Absent with `rank_`.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present if X had column names that are all strings.
 

@@ -12,8 +12,8 @@ from fastreg._core.estimator import Regressor
 from fastreg._core.inputs import check_fit_inputs, check_predict_input, require_finite
 from fastreg._core.parameters import check_integer, check_real
 from fastreg.linear.squares.inference import Inference, fit_statistics
-from fastreg.linear.squares.newton_basis import NewtonDesign, choose_nodes
-from fastreg.linear.squares.powers import shrinkage, to_powers
+from fastreg.linear.squares.newton_basis import NewtonDesign, choose_nodes, to_powers
+from fastreg.linear.squares.powers import shrinkage
 from fastreg.linear.squares.problem import EPSILON, Problem, multiply
 from fastreg.linear.squares.refinement import solve_reduced
 from fastreg.linear.squares.report import RegressionSummary
@@ -41,7 +41,9 @@ class PolynomialRegression(Regressor):
     coef_ : ndarray of shape (degree,) or (n_targets, degree)
         The coefficients of x, x**2, ..., x**degree. Use `predict` to evaluate the polynomial.
     intercept_ : float or ndarray of shape (n_targets,)
+        The constant term.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (1,)
         Present if X had a column name that is a string.
 
@@ -86,17 +88,17 @@ class PolynomialRegression(Regressor):
         reduction = reduce_tall(problem, 0.0, EPSILON)
         solution, rank = solve_reduced(problem, reduction), len(scales)
         newton, constant, self._statistics = solution.coef, solution.intercept, None
-        with np.errstate(all="ignore"):
-            if degree == 0 or (alpha == 0 and len(reduction.triangle) == degree):
-                self._statistics = fit_statistics(problem, solution, reduction)
-                powers = newton @ to_powers(nodes, scales)[:, 1:].T
-            else:
-                # Columns past the last distinct x are zero on the data, whatever their nodes.
-                nodes, scales = np.resize(nodes, degree), np.append(scales, np.ones(degree - rank))
-                root, basis = reduction.triangle, reduction.basis
+        if degree == 0 or (alpha == 0 and len(reduction.triangle) == degree):
+            self._statistics = fit_statistics(problem, solution, reduction)
+            powers = to_powers(newton, nodes, scales)
+        else:
+            # Columns past the last distinct x are zero on the data, whatever their nodes.
+            nodes, scales = np.resize(nodes, degree), np.append(scales, np.ones(degree - rank))
+            root, basis = reduction.triangle, reduction.basis
+            with np.errstate(all="ignore"):
                 maps = shrinkage(nodes, scales, root if basis is None else root @ basis.T, alpha)
                 newton, powers = (solution.coef @ matrix.T for matrix in maps)
-                constant = reduction.intercepts(newton[:, :rank].copy())
+            constant = reduction.intercepts(newton[:, :rank].copy())
         if not np.isfinite(powers).all():
             raise ValueError("The coefficients of the powers overflow float64. Rescale X.")
         self._nodes, self._scales, self._newton, self._constant = nodes, scales, newton, constant
@@ -134,7 +136,9 @@ class PolynomialRegression(Regressor):
         """
         inference, name = self._inference(), getattr(self, "feature_names_in_", "x")[0]
         names = [name if k == 0 else f"{name}^{k + 1}" for k in range(len(self._scales))]
-        return inference.summary(names, level, target, to_powers(self._nodes, self._scales))
+        change = np.eye(len(names) + 1)
+        change[:, 1:] = to_powers(np.eye(len(names)), self._nodes, self._scales).T
+        return inference.summary(names, level, target, change)
 
     def predict_interval(
         self, X: Any, level: float = 0.95, kind: str = "confidence"
@@ -156,6 +160,7 @@ class PolynomialRegression(Regressor):
 
     def _design(self, X: Any) -> NewtonDesign:
         x = _predictor(check_predict_input(self, _as_column(X)))
+        require_finite(X=x)
         return NewtonDesign(x, self._nodes, self._scales)
 
     def _evaluate(self, design: NewtonDesign) -> Floats:
@@ -182,6 +187,8 @@ class PolynomialRegression(Regressor):
 
 
 def _as_column(X: Any) -> Any:
+    if type(X) is np.ndarray:
+        return X[:, None] if X.ndim == 1 else X
     refuse_unconvertible(X=X)
     return np.asanyarray(X)[:, None] if np.ndim(X) == 1 else X
 
@@ -192,5 +199,5 @@ def _predictor(X: np.ndarray) -> Floats:
             f"PolynomialRegression takes one predictor, but X has {X.shape[1]} features. For "
             "several, use PolynomialFeatures with LinearRegression."
         )
-    require_finite(X=X)
-    return np.require(X[:, 0], np.float64, ["C", "A"])
+    x = np.ascontiguousarray(X[:, 0], np.float64)
+    return x if x.flags.aligned else x.copy()

@@ -39,10 +39,13 @@ class QuantileRegressor(LinearModel):
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,)
+        The coefficients.
     intercept_ : float
+        The constant term.
     n_iter_ : int
         The number of interior point iterations.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present if X had column names that are all strings.
 

@@ -57,12 +57,15 @@ class Ridge(SquaredLossModel, StreamingModel):
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The coefficients.
     intercept_ : float or ndarray of shape (n_targets,)
+        The constant term.
     n_iter_ : ndarray of shape (n_targets,) or None
         Iterations, with a direct solve counted as one. None if "svd" or "cholesky" was asked for.
     solver_ : {"cholesky", "sparse_cg", "lbfgs", "bfgs", "nnls"}
         The route taken; "cholesky" stands for any direct factorisation.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present if X had column names that are all strings.
 

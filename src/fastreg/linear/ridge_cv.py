@@ -63,8 +63,11 @@ class RidgeCV(SquaredLossModel):
     cv_results_ : ndarray of shape (n_samples, n_alphas) or (n_samples, n_targets, n_alphas)
         The weighted squared leave-one-out errors, or with `scoring` the predictions.
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The coefficients.
     intercept_ : float or ndarray of shape (n_targets,)
+        The constant term.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Present if X had column names that are all strings.
 

@@ -54,6 +54,7 @@ class LocallyWeightedRegression(LocalRegressor):
     loo_errors_ : ndarray of shape (n_tried,)
         Their weighted mean squared leave-one-out errors.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only when X has column names that are all strings.
 

@@ -50,6 +50,7 @@ class Loess(LocalRegressor):
         For each row of positive sample weight, its bisquare weight in the last fit. All are 1
         for the Gaussian family.
     n_features_in_ : int
+        The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only when X has column names that are all strings.
 

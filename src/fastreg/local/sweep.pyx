@@ -171,7 +171,7 @@ cdef class Sweep:
         cdef const double* radii = self.problem.radii + first
         cdef double unit = 1 / self.problem.tree.scale[0], radius, least_radius = radii[0] * unit
         cdef Py_ssize_t n = self.problem.tree.n, count = 0, k
-        cdef Window window = self.most, least, greatest
+        cdef Window window = self.most, least = window, greatest = window
         while count < most:
             radius = radii[count] * unit
             least_radius = min(least_radius, radius)

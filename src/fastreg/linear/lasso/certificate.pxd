@@ -40,7 +40,7 @@ cdef inline Certificate certify(
         if l1 > 0:
             allowed = 100 * tol * (l1 + l2 * fabs(w))
             correlation -= l2 * w
-            scale = min(scale, l1 / max(pull(correlation, penalty.positive) - noise, l1))
+            scale = min(scale, l1 / max(pull(correlation, penalty.positive), l1))
             rss += l2 * w * w
             l1_sum += l1 * fabs(w)
             aligned += correlation * w

@@ -12,13 +12,12 @@ from fastreg.linear.lasso.gram_descent cimport GramDescent
 from fastreg.linear.lasso.penalty cimport Penalty, penalty_value
 from fastreg.linear.lasso.record cimport PathRecord
 from fastreg.linear.lasso.residual_descent cimport ResidualDescent
-from fastreg.linear.lasso.working_set cimport WorkingSet
+from fastreg.linear.lasso.working_set cimport MAX_GRAM_SIZE, WorkingSet
 
 import numpy as np
 
 cdef enum:
     MIN_ADMITTED = 32
-    MAX_GRAM_SIZE = 4096  # the Gram matrix and its factor then take up to 600 MB
     ROUGH_SWEEPS = 3
     SWEEPS_PER_CYCLE = 8
     CYCLES_PER_ROUND = 4
@@ -91,14 +90,17 @@ cdef class DescentPath:
             elif idle == MAX_IDLE_ROUNDS:
                 break
             idle += 1
-            cutoff = self.renew_members(&rung if self.penalty.l1 < rung.l1 < INFINITY else &self.penalty)
+            cutoff = self.renew_members(&rung if self.is_above(rung.l1) else &self.penalty)
             rung.l1 = RUNG * min(rung.l1, cutoff)
             rounds += 1
-            if self.penalty.l1 < rung.l1 < INFINITY and rounds < self.max_rounds:
+            if self.is_above(rung.l1) and rounds < self.max_rounds:
                 self.approach(&rung)
             else:
                 self.minimise(&self.penalty, self.certificate.violators > 0)
         return max(rounds, 1)
+
+    cdef bint is_above(self, double rung) noexcept nogil:
+        return self.penalty.l1 < rung < INFINITY
 
     cdef bint is_finished(self) noexcept nogil:
         # With a Gram matrix the exact optimum costs little more than a rough one.

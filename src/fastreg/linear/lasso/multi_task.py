@@ -1,7 +1,6 @@
 """The multi-task elastic net, which `enet_path` fits when y has several columns."""
 
 from collections.abc import Callable
-from copy import copy
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from fastreg.linear.design import Design, make_design
 from fastreg.linear.lasso.block_descent import BlockDescent
 from fastreg.linear.lasso.elastic import Convergence, Settings
 from fastreg.linear.lasso.problem import ColumnProblem, favours_gram, gram_problem, unit_of
+from fastreg.linear.squares.problem import multiply, multiply_transposed
 
 _CYCLES_PER_ROUND = 20
 _ROUNDING = 1e-14
@@ -40,68 +40,73 @@ def solve_multi_task_path(
 ) -> tuple[Floats, Convergence]:
     """The coefficients have shape (targets, features, alphas)."""
     unit = unit_of(problem.yy.sum())
-    problem = copy(problem)
-    problem.targets, problem.xy, problem.yy = (
-        problem.targets / unit,
-        problem.xy / unit,
-        problem.yy / unit**2,
-    )
-    W = np.zeros(problem.xy.shape) if start is None else start / unit * (problem.square > 0)
-    coefs, gaps = np.empty((*W.shape, len(alphas))), np.empty(len(alphas))
+    coefs, gaps = np.empty((*problem.xy.shape, len(alphas))), np.empty(len(alphas))
     rounds, converged = np.empty(len(alphas), np.intp), np.empty(len(alphas), bool)
-    for k, strength in enumerate(alphas * problem.weight):
-        l1, l2 = strength * l1_ratio / unit, strength * (1 - l1_ratio)
-        gaps[k], rounds[k], converged[k] = _minimise(problem, settings, W, l1, l2)
-        coefs[..., k] = W * unit
-        if tick:
-            tick()
-    scale = unit * unit / problem.weight
-    return coefs, Convergence(
-        gaps * scale, rounds, converged, settings.tol * problem.yy.sum() * scale
-    )
+    with problem.blas_limit():
+        solver = _Solver(problem, settings, unit, start)
+        for k, strength in enumerate(alphas * problem.weight):
+            l1, l2 = strength * l1_ratio / unit, strength * (1 - l1_ratio)
+            gaps[k], rounds[k], converged[k] = solver.minimise(l1, l2)
+            coefs[..., k] = solver.W * unit
+            if tick:
+                tick()
+    tolerance = settings.tol * problem.yy.sum() / problem.weight
+    return coefs, Convergence(gaps * (unit * unit / problem.weight), rounds, converged, tolerance)
 
 
-def _minimise(
-    problem: ColumnProblem, settings: Settings, W: Floats, l1: float, l2: float
-) -> tuple[float, int, bool]:
-    """Improve W in place. The stopping rule is the single task's, with norms for magnitudes."""
-    tol, yy = settings.tol, problem.yy.sum()
-    least_gain = 1e-3 * tol * yy
-    for rounds in range(settings.max_iter + 1):
-        gap, slopes, sizes = _certify(problem, W, l1, l2)
-        noise = _ROUNDING * np.sqrt(problem.square) * (yy**0.5 + sizes @ np.sqrt(problem.square))
-        allowed = 100 * tol * (l1 + l2 * sizes) + tol * tol * np.sqrt(problem.square * yy)
-        converged = (slopes <= noise + allowed * (gap <= tol * yy)).all()
-        if converged or rounds == settings.max_iter:
-            break
-        support = np.count_nonzero(sizes)
-        priority = np.where(sizes > 0, np.inf, slopes * (problem.square > 0))
-        chosen = np.sort(np.argsort(-priority)[: min(2 * support + 32, np.count_nonzero(priority))])
-        if len(chosen) == support:
-            least_gain *= 1e-2
-        members = problem.working_set(0)
-        members.start_from(np.bincount(chosen, minlength=len(sizes)).astype(np.float64))
-        block = np.ascontiguousarray(W[:, chosen].T)
-        BlockDescent(members, problem.targets, l1, l2).run(block, least_gain, _CYCLES_PER_ROUND)
-        W[:, chosen] = block.T
-    return gap, max(rounds, 1), bool(converged)
+class _Solver:
+    """Y is measured in `unit`s. The stopping rule is the single task's, with norms for sizes."""
+
+    def __init__(
+        self, problem: ColumnProblem, settings: Settings, unit: float, start: Floats | None
+    ) -> None:
+        self.design, self.settings, self.norms = problem.design, settings, np.sqrt(problem.square)
+        self.Y, self.yy = problem.scaled_targets().T / unit, problem.yy.sum() / unit**2
+        self.descent = BlockDescent(
+            problem.working_set(0), problem.targets / unit, problem.xy / unit
+        )
+        self.W = np.zeros(problem.xy.shape) if start is None else start / unit * (self.norms > 0)
+        self.descent.admit(np.flatnonzero(self.W.any(axis=0)), len(self.norms))
+        self._correlate()
+
+    def _correlate(self) -> None:
+        residuals = self.Y - multiply(self.design, self.W)
+        self.rss, self.C = np.square(residuals).sum(), multiply_transposed(self.design, residuals)
+        self.sizes = _column_norms(self.W)
+
+    def minimise(self, l1: float, l2: float) -> tuple[float, int, bool]:
+        """Returns the gap, the rounds, and whether it converged."""
+        tol, margin = self.settings.tol, 1.0
+        for rounds in range(self.settings.max_iter + 1):
+            gap, slopes = self._certify(l1, l2)
+            noise = _ROUNDING * self.norms * (self.yy**0.5 + self.sizes @ self.norms)
+            allowed = 100 * tol * (l1 + l2 * self.sizes) + tol * tol * self.yy**0.5 * self.norms
+            converged = (slopes <= noise + allowed * (gap <= tol * self.yy)).all()
+            if converged or rounds == self.settings.max_iter:
+                break
+            violators = np.flatnonzero(slopes > noise)
+            strongest = violators[np.argsort(-slopes[violators])]
+            self.descent.admit(strongest, 32 + int(np.count_nonzero(self.sizes)))
+            # The gap is about the slopes times the sizes of the coefficients.
+            needed = min(tol * self.yy / (self.sizes.sum() + 1e-300), allowed[violators].min())
+            self.descent.run(self.W, l1, l2, margin * needed, _CYCLES_PER_ROUND)
+            self._correlate()
+            margin *= 0.5
+        return gap, max(rounds, 1), bool(converged)
+
+    def _certify(self, l1: float, l2: float) -> tuple[float, Floats]:
+        """The duality gap, and the norm of each feature's slope."""
+        W, sizes, C = self.W, self.sizes, self.C - l2 * self.W
+        pulls, active = _column_norms(C), sizes > 0
+        slopes = np.maximum(pulls - l1, 0.0)
+        slopes[active] = _column_norms(C[:, active] - W[:, active] * (l1 / sizes[active]))
+        if l1 == 0:
+            curvature = l2 or np.where(self.norms > 0, self.norms**2, 1.0)
+            return float(np.sum(slopes * (slopes / curvature)) / 2), slopes
+        scale, rss = l1 / max(pulls.max(), l1), self.rss + l2 * (sizes @ sizes)
+        gap = 0.5 * (1 - scale) ** 2 * rss + max(l1 * sizes.sum() - scale * np.vdot(C, W), 0.0)
+        return float(gap), slopes
 
 
-def _certify(
-    problem: ColumnProblem, W: Floats, l1: float, l2: float
-) -> tuple[float, Floats, Floats]:
-    """The duality gap, and for each feature the norms of its slope and its coefficients."""
-    residuals = [problem.residual(coef, target) for target, coef in enumerate(W)]
-    C = np.array([problem.design.rmatvec(residual) for residual in residuals]) - l2 * W
-    sizes, pulls = np.linalg.norm(W, axis=0), np.linalg.norm(C, axis=0)
-    directions = W / np.where(sizes > 0, sizes, 1.0)
-    slopes = np.where(
-        sizes > 0, np.linalg.norm(C - l1 * directions, axis=0), np.maximum(pulls - l1, 0.0)
-    )
-    if l1 == 0:
-        curvature = l2 or np.where(problem.square > 0, problem.square, 1.0)
-        return float(np.sum(slopes * (slopes / curvature)) / 2), slopes, sizes
-    scale = l1 / max(pulls.max(), l1)
-    rss = np.square(residuals).sum() + l2 * (sizes @ sizes)
-    gap = 0.5 * (1 - scale) ** 2 * rss + max(l1 * sizes.sum() - scale * np.sum(C * W), 0.0)
-    return float(gap), slopes, sizes
+def _column_norms(matrix: Floats) -> Floats:
+    return np.sqrt(np.einsum("tj,tj->j", matrix, matrix))

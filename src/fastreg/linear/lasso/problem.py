@@ -109,9 +109,9 @@ class ColumnProblem(Problem):
         self._set_moments(mean, scatter, design.n_features, fit_intercept)
         self.design = design.variant(self.x_center, weights)
         self.targets = np.ascontiguousarray((Y - self.y_center).T)
-        self.xy = np.array([self.design.rmatvec(y) for y in self._scaled_targets()])
+        self.xy = np.array([self.design.rmatvec(y) for y in self.scaled_targets()])
 
-    def _scaled_targets(self) -> Floats:
+    def scaled_targets(self) -> Floats:
         scale = self.design.root_weights
         return self.targets if scale is None else self.targets * scale
 
@@ -129,11 +129,8 @@ class ColumnProblem(Problem):
             return DenseWorkingSet(self.design, *sums, self.sketch)
         return SparseWorkingSet(self.design, *sums, self.weight * (self.mean - self.x_center))
 
-    def residual(self, coef: Floats, target: int) -> Floats:
-        return self._scaled_targets()[target] - self.design.matvec(coef)
-
     def correlations(self, coef: Floats, target: int) -> Floats:
-        return self.design.rmatvec(self.residual(coef, target))
+        return self.design.rmatvec(self.scaled_targets()[target] - self.design.matvec(coef))
 
 
 def unit_of(square: float) -> float:

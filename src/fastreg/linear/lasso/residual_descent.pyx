@@ -20,7 +20,9 @@ cdef class ResidualDescent:
         self.guess = np.empty(members.n_features)
         self.guess_state = np.empty(members.state.shape[0])
 
-    cdef bint cycle(self, const Penalty* penalty, double accuracy, Py_ssize_t sweeps) except -1 nogil:
+    cdef bint cycle(
+        self, const Penalty* penalty, double accuracy, Py_ssize_t sweeps
+    ) except -1 nogil:
         """Sweep, and return whether no slope exceeds `accuracy` times its penalty.
 
         After DEPTH + 1 sweeps comes the extrapolation, and then at least one more sweep must

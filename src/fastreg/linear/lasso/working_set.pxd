@@ -1,5 +1,8 @@
 from fastreg.linear.lasso.penalty cimport Penalty
 
+cdef enum:
+    MAX_GRAM_SIZE = 4096  # the Gram matrix and its factor then take up to 600 MB
+
 
 cdef class WorkingSet:
     # Of the whole problem, by feature:

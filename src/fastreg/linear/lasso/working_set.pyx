@@ -108,7 +108,9 @@ cdef class WorkingSet:
                 >= level * penalty.l1_factor[j]
             ):
                 continue
-            self.bound[j] = pull(self.correlation[s], penalty.positive) if just_bounded else INFINITY
+            self.bound[j] = (
+                pull(self.correlation[s], penalty.positive) if just_bounded else INFINITY
+            )
             self.size = last = self.size - 1
             self.feature[s], self.w[s] = self.feature[last], self.w[last]
             self.correlation[s] = self.correlation[last]

@@ -1,3 +1,4 @@
+# build: exact
 """Polynomials in Newton's form on Leja points of the data, as a design that is never stored.
 
 Column k is the product of (x - nodes[j]) * scales[j] for j up to k. Each node is the x at which
@@ -7,12 +8,16 @@ last digits however far x is from zero.
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, frexp, ldexp
+from libc.math cimport fabs, frexp, isfinite, ldexp
 
+from fastreg._core.buffers cimport values
+from fastreg._core.compensated cimport add_product
+from fastreg._core.vector cimport simd
 from fastreg.linear.design cimport Design
 
 import numpy as np
 
+from fastreg._core.inputs import reject_non_finite
 from fastreg._core.threads import check_interrupt
 
 cdef enum:
@@ -24,6 +29,8 @@ def choose_nodes(const double[::1] x, root_weights, int degree):
 
     There are fewer columns if x has no more than `degree` distinct values with weight.
     """
+    if not isfinite(simd.max_abs(x.shape[0], &x[0])):
+        reject_non_finite(X=np.asarray(x))
     heights = np.ones(len(x)) if root_weights is None else root_weights / root_weights.max()
     cdef double[::1] column = heights
     cdef Py_ssize_t i, pivot = 0 if root_weights is None else heights.argmax()
@@ -47,6 +54,34 @@ def choose_nodes(const double[::1] x, root_weights, int degree):
     return np.array(nodes), np.array(scales)
 
 
+def to_powers(newton, nodes, scales):
+    """For each row of Newton coefficients, those of 1, x, x^2, ..., by Horner's rule.
+
+    Far from zero the terms cancel, so the rule runs in twice the precision.
+    """
+    cdef Py_ssize_t t, k, j, count = len(newton), degree = len(scales)
+    assert newton.shape[1] == degree <= len(nodes)
+    result, errors = np.zeros((count, degree + 1)), np.zeros((count, degree + 1))
+    cdef const double* coef = values(newton)
+    cdef const double* node = values(nodes)
+    cdef const double* scale = values(scales)
+    cdef double* high = values(result)
+    cdef double* low = values(errors)
+    cdef double total, error
+    for t in range(count):
+        for k in range(degree - 1, -1, -1):
+            add_product(high, low, coef[t * degree + k], 1)
+            for j in range(degree - k, -1, -1):  # times (x - node) * scale
+                total, error = high[j - 1] if j else 0, (low[j - 1] if j else 0) - node[k] * low[j]
+                add_product(&total, &error, -node[k], high[j])
+                high[j], low[j] = total * scale[k], error * scale[k]
+        for j in range(degree + 1):
+            high[j] += low[j]
+        high += degree + 1
+        low += degree + 1
+    return result
+
+
 cdef class NewtonDesign(Design):
     """Offers row blocks and products with vectors."""
 
@@ -56,7 +91,8 @@ cdef class NewtonDesign(Design):
     def __init__(self, x, nodes, scales, center=None, weights=None):
         self.arguments = self.x, self.nodes, self.scales = x, nodes, scales
         assert len(nodes) >= len(scales)
-        shaped = np.broadcast_to(x[:, None], (len(x), len(scales)))
+        # Only the shape, and the values if they turn out not to be finite, are read from this.
+        shaped = np.ndarray((len(x), len(scales)), x.dtype, x, 0, (x.itemsize, 0))
         Design.__init__(self, shaped, center, weights, None)
 
     def variant(self, center, weights):

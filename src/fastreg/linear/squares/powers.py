@@ -1,4 +1,4 @@
-"""From Newton's form of a polynomial to the coefficients of its powers, and their penalty.
+"""A penalty on the coefficients of the powers, applied to a polynomial in Newton's form.
 
 For years or Unix times the map between the two is far too ill conditioned for doubles. It is
 also tiny, so it is done in as many decimal digits as it needs.
@@ -27,12 +27,6 @@ def _expansion(nodes: Floats, scales: Floats) -> np.ndarray:
     for k, (node, scale) in enumerate(zip(_decimals(nodes), _decimals(scales), strict=False)):
         matrix[:, k + 1] = (np.roll(matrix[:, k], 1) - node * matrix[:, k]) * scale
     return matrix
-
-
-def to_powers(nodes: Floats, scales: Floats) -> Floats:
-    """The matrix that maps a constant and Newton coefficients to those of 1, x, x^2, ..."""
-    with localcontext(Context(prec=40 + len(scales))):
-        return _expansion(nodes, scales).astype(np.float64)
 
 
 def shrinkage(nodes: Floats, scales: Floats, root: Floats, alpha: float) -> tuple[Floats, Floats]:

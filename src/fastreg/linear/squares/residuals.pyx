@@ -9,6 +9,7 @@ Each sum is a pair (high, low) in which `low` collects the rounding errors of `h
 from libc.math cimport fma
 
 from fastreg._core.buffers cimport values
+from fastreg._core.compensated cimport add_product
 from fastreg.linear.design cimport Design
 from fastreg.linear.rows cimport Rows
 
@@ -21,13 +22,6 @@ cdef enum:
     HEIGHT = 17 * SPREAD  # rows in a block; a power of two would make its columns share cache sets
     TASK_PRODUCTS = 1 << 18
     MAX_TASKS = 256
-
-
-cdef inline void add_product(double* high, double* low, double a, double b) noexcept nogil:
-    """(high, low) += a b"""
-    cdef double product = a * b, total = high[0] + product, part = total - high[0]
-    low[0] += ((high[0] - (total - part)) + (product - part)) + fma(a, b, -product)
-    high[0] = total
 
 
 cdef inline double weighted_residuals(

@@ -1,10 +1,11 @@
 """Checks of the arrays given to estimators.
 
-scikit-learn's validation costs more than a small fit, so plain float arrays pass on a few cheap
-tests and everything else goes to it. Neither way searches X for NaN or infinity, which would cost
-a pass over it: a solver that meets a non-finite sum calls `reject_non_finite`.
+scikit-learn's validation costs more than a small fit, so plain arrays and frames pass on a few
+cheap tests and everything else goes to it. Neither way searches X for NaN or infinity, which would
+cost a pass over it: a solver that meets a non-finite sum calls `reject_non_finite`.
 """
 
+import sys
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -25,8 +26,37 @@ def _is_plain(array: Any, ndim: int) -> bool:
     )  # fmt: skip
 
 
+def _is_pandas(data: Any, kind: str) -> bool:
+    return type(data) is getattr(sys.modules.get("pandas"), kind, None)
+
+
+def _holds_plain_numbers(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub" and dtype.itemsize <= 8
+
+
+def _read_frame(estimator: Any, X: Any, reset: bool) -> Features | None:
+    """The values of a pandas frame of plain numbers with the right distinct names, else None."""
+    if not _is_pandas(X, "DataFrame"):
+        return None
+    names, dtypes = X.columns.tolist(), set(X.dtypes.tolist())
+    if not (
+        X.size
+        and all(map(_holds_plain_numbers, dtypes))
+        and all(type(name) is str for name in names)
+        and len(set(names)) == len(names)
+        and (reset or names == list(getattr(estimator, "feature_names_in_", ())))
+    ):
+        return None
+    if reset and estimator is not None:
+        estimator.n_features_in_, estimator.feature_names_in_ = len(names), np.array(names, object)
+    common = np.result_type(*dtypes)
+    return X.to_numpy(common if common in _FLOATS else np.float64)
+
+
 def _check_features(estimator: Any, X: Any, sparse: bool, reset: bool) -> Features:
     refuse_unconvertible(X=X)
+    if (values := _read_frame(estimator, X, reset)) is not None:
+        return values
     options = {
         "accept_sparse": ("csr", "csc") if sparse else False,
         "dtype": _FLOATS,
@@ -38,6 +68,8 @@ def _check_features(estimator: Any, X: Any, sparse: bool, reset: bool) -> Featur
 
 
 def _check_targets(estimator: Any, y: Any, multi_output: bool) -> Floats:
+    if type(y) is not np.ndarray and _is_pandas(y, "Series") and _holds_plain_numbers(y.dtype):
+        y = y.to_numpy(np.float64)
     if not (_is_plain(y, 1) or (multi_output and _is_plain(y, 2))):
         if y is None:
             name = "This function" if estimator is None else type(estimator).__name__

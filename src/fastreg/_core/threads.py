@@ -107,6 +107,8 @@ def check_interrupt() -> None:
 
 def row_blocks(length: int, size: int) -> list[tuple[int, int]]:
     """Split ``range(length)`` into nearly equal (start, stop) of at most `size`."""
+    if 0 < length <= size:
+        return [(0, length)]
     count = -(-length // max(size, 1))
     return [(length * k // count, length * (k + 1) // count) for k in range(count)]
 

@@ -6,6 +6,7 @@ few block operations. All sums are in float64.
 
 from libc.stdlib cimport free, malloc
 
+from fastreg._core.buffers cimport values
 from fastreg._core.matrix cimport submatrix
 from fastreg._core.vector cimport simd
 
@@ -30,10 +31,6 @@ cpdef bint reads_in_place(X):
     return X.dtype.char in "fd" and X.itemsize in X.strides and X.flags.aligned and X.dtype.isnative
 
 
-cdef const double* address(const double[::1] array) noexcept:
-    return &array[0]
-
-
 cdef class Design:
     def __init__(self, X, center, weights, n_jobs):
         self.X, self.weights, self.n_jobs = X, weights, n_jobs
@@ -41,10 +38,10 @@ cdef class Design:
         if max(self.n_samples, self.n_features) >= 2**31:
             raise ValueError(f"X has shape {X.shape}; each side must be below 2**31.")
         self.center = np.zeros(self.n_features) if center is None else center
-        self.center_data = address(self.center)
+        self.center_data = values(self.center)
         if weights is not None:
             self.root_weights = np.sqrt(weights)
-            self.row_scale = address(self.root_weights)
+            self.row_scale = values(self.root_weights)
 
     def variant(self, center, weights):
         """The design of the same X with another center and other weights."""
@@ -283,10 +280,9 @@ cdef void scatter(const Compressed* lines, const double* v, double* out) noexcep
 cdef Compressed view_lines(lines) except *:
     cdef const Py_ssize_t[::1] starts = lines.starts
     cdef const int[::1] positions = lines.positions
-    cdef const double[::1] values = lines.values
-    if values.shape[0] == 0:
+    if positions.shape[0] == 0:
         return Compressed(starts.shape[0] - 1, &starts[0], NULL, NULL)
-    return Compressed(starts.shape[0] - 1, &starts[0], &positions[0], &values[0])
+    return Compressed(starts.shape[0] - 1, &starts[0], &positions[0], values(lines.values))
 
 
 cdef class SparseDesign(Design):
@@ -296,7 +292,7 @@ cdef class SparseDesign(Design):
         self.storage = X if isinstance(X, SparseStorage) else SparseStorage(X)
         Design.__init__(self, self.storage.X, center, weights, n_jobs)
         self.implicit_center = self.center - self.storage.origin
-        self.shift = address(self.implicit_center)
+        self.shift = values(self.implicit_center)
         if self.X.format == "csr":
             self.prepare_rows()
         else:

@@ -23,6 +23,7 @@ from fastreg._core.parameters import (
     check_real,
 )
 from fastreg.local.intervals import residual_scale
+from fastreg.local.responses import is_summable
 from fastreg.local.rows import Rows
 from fastreg.local.smoother import Smoother
 
@@ -34,7 +35,7 @@ _LEAST_WEIGHT = 1e-100
 def require_summable(**arrays: Floats) -> None:
     """Refuse NaN, infinity, and values whose differences or sums could overflow."""
     for name, array in arrays.items():
-        if not np.abs(array).max() < 1e300:
+        if not is_summable(array.ravel()):
             reject_non_finite(**{name: array})
 
 

@@ -11,7 +11,7 @@ from fastreg.local.base import LocalRegressor
 from fastreg.local.methods import Request
 from fastreg.local.ordering import arrange
 from fastreg.local.problem import Kernel
-from fastreg.local.robust import find_robust_weights, reweigh
+from fastreg.local.robust import run_robust_passes
 from fastreg.local.rows import Rows, make_rows
 from fastreg.local.smoother import FARTHEST, Smoother
 
@@ -112,13 +112,8 @@ class Loess(LocalRegressor):
         }
         self.robust_weights_, self._robust_weights = np.ones(len(y)), None
         if self.family == "symmetric":
-            smoother = self._make_smoother(rows, settings)
-            radii = smoother.radii(points)
-            self._robust_weights = find_robust_weights(
-                smoother,
-                _ROBUST_PASSES,
-                lambda current: current.solve(Request(points, radii))[0],
-                _SNAP,
+            self._robust_weights = run_robust_passes(
+                self._make_smoother(rows, settings), Request(points), _ROBUST_PASSES, snap=_SNAP
             )
             self.robust_weights_[order] = self._robust_weights
         self._keep(rows, settings)
@@ -126,7 +121,9 @@ class Loess(LocalRegressor):
 
     def _smoother(self) -> Smoother:
         smoother = super()._smoother()
-        return smoother if self._robust_weights is None else reweigh(smoother, self._robust_weights)
+        if self._robust_weights is not None:
+            smoother.use_weights(smoother.rows.weights * self._robust_weights)
+        return smoother
 
     def _noise_model(self) -> tuple[Floats, Floats, Floats | None, int, float]:
         weights = Rows(*self._rows).weights

@@ -1,5 +1,6 @@
 """Cleveland's scatterplot smoother, with the signature of statsmodels'."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from fastreg.local.anchors import choose_anchors
 from fastreg.local.methods import Request
 from fastreg.local.ordering import sort_values
 from fastreg.local.problem import Kernel
-from fastreg.local.robust import find_robust_weights, reweigh
+from fastreg.local.responses import is_summable
+from fastreg.local.robust import run_robust_passes
 from fastreg.local.rows import make_rows
 from fastreg.local.smoother import Smoother
 
@@ -86,17 +88,13 @@ def lowess(
     scale = np.array([1 / max(x[-1] - x[0], 1e-290)])
     smoother = Smoother(rows, scale, Kernel.TRICUBE, 1, max(2, int(frac * len(x) + 1e-10)))
     anchors = choose_anchors(x, delta)[None] if delta else rows.points
-    radii = smoother.radii(anchors) if passes or xvals is None else None
-
-    def fit_rows(current: Smoother) -> Floats:
-        fit = current.solve(Request(anchors, radii))[0]
-        return np.interp(x, anchors[0], fit) if delta else fit
-
+    request, to_rows = Request(anchors), partial(np.interp, x, anchors[0]) if delta else None
     if passes:
-        smoother = reweigh(smoother, find_robust_weights(smoother, passes, fit_rows))
+        run_robust_passes(smoother, request, passes, to_rows=to_rows)
     if xvals is not None:
         return _fit_at(smoother, _vector(xvals, "xvals"), missing)
-    fit = fit_rows(smoother)
+    fit = smoother.solve(request)[0]
+    fit = to_rows(fit) if to_rows else fit
     fit *= rows.unit
     fit += rows.centre
     if return_sorted:
@@ -107,6 +105,8 @@ def lowess(
 
 
 def _vector(values: Any, name: str) -> Floats:
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64:
+        return values
     if np.ma.is_masked(values):
         values = values.astype(float).filled(np.nan)
     refuse_unconvertible(**{name: values})
@@ -120,7 +120,7 @@ def _vector(values: Any, name: str) -> Floats:
 
 def _usable(missing: str, name: str, *vectors: Floats) -> Any:
     """A mask of the places where all the vectors are finite, or None if that is everywhere."""
-    if all(np.abs(vector).max(initial=0) < 1e300 for vector in vectors):
+    if all(map(is_summable, vectors)):
         return None
     finite = np.isfinite(vectors).all(axis=0)
     if missing != "drop" and not finite.all():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastreg._core.arrays import Floats, Indices
 from fastreg._core.simd import kernel
@@ -22,6 +22,7 @@ _TASK_WORK = 4_000_000
 # With fewer queries, summing each window costs less than a tree of power sums.
 _FEWEST_FOR_POWER_SUMS = 4
 _LEAVES_PER_TASK = 1024
+_QUERIES_PER_SWEEP = 4096
 
 
 @dataclass
@@ -76,18 +77,23 @@ def fit_in_tiles(smoother: Smoother, request: Request) -> None:
 
 
 def fit_by_sweep(smoother: Smoother, request: Request) -> None:
-    if len(request) < _FEWEST_FOR_POWER_SUMS:
+    count = len(request)
+    if count < _FEWEST_FOR_POWER_SUMS:
         return
-    problem, weights = request.problem(smoother), smoother.rows.weights
-    request.power_trees = (
-        _power_tree(smoother, problem, False, weights),
+    problem, weights, noise = request.problem(smoother), smoother.rows.weights, request.noise
+    sweep = kernel("fastreg.local.sweep")
+    request.power_trees = trees = (
+        _power_tree(sweep, smoother, problem, False, weights),
         None
-        if request.noise is None
-        else _power_tree(smoother, problem, True, weights * request.noise * weights),
+        if noise is None
+        else _power_tree(sweep, smoother, problem, True, weights * noise * weights),
     )
-    fit = partial(kernel("fastreg.local.sweep").fit_block, problem, *request.power_trees)
-    size = min(max(4096, len(request) // 32), 32768)
-    parallel_map(fit, row_blocks(len(request), size), smoother.n_jobs, progress=smoother.progress)
+    if count <= _QUERIES_PER_SWEEP:
+        sweep.fit_block(problem, *trees, (0, count))
+        return
+    blocks = row_blocks(count, min(max(_QUERIES_PER_SWEEP, count // 32), 32768))
+    fit = partial(sweep.fit_block, problem, *trees)
+    parallel_map(fit, blocks, smoother.n_jobs, progress=smoother.progress)
 
 
 def fit_by_descent(smoother: Smoother, request: Request) -> None:
@@ -97,8 +103,9 @@ def fit_by_descent(smoother: Smoother, request: Request) -> None:
         parallel_map(fit, blocks, smoother.n_jobs, progress=smoother.progress)
 
 
-def _power_tree(smoother: Smoother, problem: Problem, squared: bool, weights: Floats) -> PowerTree:
-    sweep = kernel("fastreg.local.sweep")
+def _power_tree(
+    sweep: Any, smoother: Smoother, problem: Problem, squared: bool, weights: Floats
+) -> PowerTree:
     tree = weights, sweep.new_nodes(problem, squared)
     subtrees = len(smoother.rows.boxes) // (2 * _LEAVES_PER_TASK)
     if subtrees:

@@ -1,6 +1,7 @@
 # Sums of w u^j and w y u^j over runs of sorted rows, for u = (x - origin) * scale. They are
 # stored in pairs, j by j, in `blocks` blocks of eight numbers.
 
+from fastreg._core.buffers cimport values
 from fastreg.local.problem cimport TRICUBE, Problem
 from fastreg.local.tree cimport Tree
 
@@ -24,12 +25,12 @@ cdef inline Py_ssize_t block_count(Problem problem, bint squared) noexcept nogil
 
 cdef inline PowerSums view_sums(Problem problem, bint squared, tuple tree):
     """`tree` is the pair of arrays (weights, nodes)."""
-    cdef const double[::1] weights = tree[0]
-    cdef double[::1] nodes = tree[1]
+    cdef const double* weights = values(tree[0])
+    cdef double* nodes = values(tree[1])
     cdef bint tricube = problem.kernel == TRICUBE
     return PowerSums(
-        problem.tree, problem.y, &weights[0], block_count(problem, squared), 3 if tricube else 2,
-        (3 if tricube else 1) * (1 + squared), &nodes[0],
+        problem.tree, problem.y, weights, block_count(problem, squared), 3 if tricube else 2,
+        (3 if tricube else 1) * (1 + squared), nodes,
     )
 
 

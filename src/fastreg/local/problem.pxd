@@ -28,7 +28,8 @@ cdef class Problem:
     cdef Kernel kernel
     cdef double max_extrapolation, mass, cutoff, neglected
     cdef tuple owners
-    cdef object radii_owner
+    cdef object radii_owner, weights_owner
+    cdef readonly object output
 
 
 cdef inline double compact_weight(Kernel kernel, double square) noexcept nogil:

@@ -6,6 +6,8 @@ import numpy as np
 
 from libc.math cimport NAN, log
 
+from fastreg._core.buffers cimport address, values
+
 # Beyond this, tables of moments outgrow the cache and each query is summed on its own.
 MAX_SHARED_TERMS = 128
 
@@ -40,33 +42,25 @@ cdef class Basis:
             self.product = np.array(products, np.intp)
 
 
-cdef const double* address(const double[::1] values):
-    return NULL if values is None else &values[0]
-
-
 cdef class Problem:
     """A smoother, ordered queries and room for their results, as the kernels read them."""
 
     def __init__(self, smoother, queries, left_out, noise):
         rows = smoother.rows
-        cdef const double[:, ::1] points = rows.points, positions = queries
-        cdef const double[:, :, ::1] boxes = rows.boxes
-        cdef const Py_ssize_t[::1] own_rows = left_out
-        self.m = positions.shape[1]
-        results = np.empty((1 if noise is None else 3, self.m))
-        cdef double[:, ::1] out = results
-        self.owners = results, rows, smoother.scale, queries, left_out, noise
+        cdef const Py_ssize_t[::1] own_rows
+        features, self.m = queries.shape
+        self.output = np.empty((1 if noise is None else 3, self.m))
+        self.owners = rows, smoother.scale, queries, left_out, noise
         self.tree = Tree(
-            points.shape[1], points.shape[0], boxes.shape[0] // 2, &points[0, 0], &boxes[0, 0, 0],
+            len(rows.y), features, len(rows.boxes) // 2, address(rows.points), address(rows.boxes),
             address(smoother.scale),
         )
-        self.y, self.weights = address(rows.y), address(rows.weights)
-        self.queries, self.noise = &positions[0, 0], address(noise)
-        self.left_out = NULL if left_out is None else &own_rows[0]
-        self.results = &out[0, 0]
-        cdef Py_ssize_t i
-        for i in range(self.m):
-            self.results[i] = NAN
+        self.y, self.queries, self.noise = address(rows.y), address(queries), address(noise)
+        if left_out is not None:
+            own_rows = left_out
+            self.left_out = &own_rows[0]
+        self.results = values(self.output)
+        self.restart(rows.weights)
         self.basis, self.kernel = smoother.basis, smoother.kernel
         self.max_extrapolation, self.mass = smoother.max_extrapolation, rows.mass
         # Rows with a Gaussian weight under exp(-cutoff) change the moments, all together, by
@@ -77,9 +71,12 @@ cdef class Problem:
     def use_radii(self, radii):
         self.radii, self.radii_owner = address(radii), radii
 
-    @property
-    def output(self):
-        return self.owners[0]
+    def restart(self, weights):
+        """Forget all results, to find them again with these weights."""
+        cdef Py_ssize_t i
+        self.weights, self.weights_owner = address(weights), weights
+        for i in range(self.m):
+            self.results[i] = NAN
 
     def unfinished(self):
         """The number of queries that have no result yet."""

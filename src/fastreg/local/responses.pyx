@@ -10,6 +10,15 @@ cdef enum:
     SAMPLE = 101
 
 
+def is_summable(const double[:] values):
+    """Whether there is no NaN, and no value whose differences or sums could overflow."""
+    cdef Py_ssize_t i, wild = 0
+    with nogil:
+        for i in range(values.shape[0]):
+            wild += not fabs(values[i]) < 1e300
+    return wild == 0
+
+
 def standardize(const double[::1] y, const double[::1] weights):
     """Return (y - centre) / unit, which is at most 1 in size, then centre, unit, its typical
     size, the least weight, and the total weight with outliers counted by their size."""

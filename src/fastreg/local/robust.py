@@ -1,28 +1,32 @@
 """Cleveland's robust passes, which weigh each row down by its residual."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from fastreg._core.arrays import Floats
+from fastreg.local.methods import Request
 from fastreg.local.responses import bisquare_weights
 from fastreg.local.smoother import Smoother
 
 
-def reweigh(smoother: Smoother, robust_weights: Floats) -> Smoother:
-    """The smoother with each row's own weight times its robust weight."""
-    weights = smoother.rows.weights * robust_weights
-    rows = smoother.rows._replace(weights=weights)
-    return replace(smoother, rows=rows, has_rejected_rows=not weights.all())
-
-
-def find_robust_weights(
-    smoother: Smoother, passes: int, fit_rows: Callable[[Smoother], Floats], snap: float = 0.0
+def run_robust_passes(
+    smoother: Smoother,
+    request: Request,
+    passes: int,
+    *,
+    snap: float = 0.0,
+    to_rows: Callable[[Floats], Floats] | None = None,
 ) -> Floats:
-    """The robust weights after one or more passes. `fit_rows` gives a fit at all the rows."""
+    """Return the robust weights after one or more passes, and leave them in the smoother.
+
+    The request is for a fit at all the rows, or at points from which `to_rows` makes one. It is
+    left ready to be solved again.
+    """
     rows = smoother.rows
     # Residuals below the rounding of y, or of the fit, say nothing about which rows are outliers.
     least_scale = 1e-10 * rows.spread + 1e-14 * min(abs(rows.centre) / rows.unit, 1e300)
-    weights = bisquare_weights(rows.y, fit_rows(smoother), least_scale, snap)
-    for _ in range(passes - 1):
-        weights = bisquare_weights(rows.y, fit_rows(reweigh(smoother, weights)), least_scale, snap)
+    for _ in range(passes):
+        fit = smoother.solve(request)[0]
+        weights = bisquare_weights(rows.y, to_rows(fit) if to_rows else fit, least_scale, snap)
+        smoother.use_weights(rows.weights * weights)
+        request.problem(smoother).restart(smoother.rows.weights)
     return weights

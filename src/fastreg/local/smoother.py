@@ -22,6 +22,7 @@ Method = Callable[["Smoother", Request], None]
 FARTHEST = 1e151
 # Queries are ordered down to runs of this length, the smallest tile.
 _QUERY_RUN = 8
+_GAUSSIAN = int(Kernel.GAUSSIAN)
 
 basis_for = lru_cache(maxsize=16)(Basis)
 
@@ -50,6 +51,12 @@ class Smoother:
     @property
     def basis(self) -> Basis:
         return basis_for(len(self.scale), self.degree)
+
+    def use_weights(self, weights: Floats) -> None:
+        """Replace the rows' weights. Some may be zero."""
+        self.rows = Rows(*self.rows[:2], weights, *self.rows[3:])
+        self.has_rejected_rows = np.count_nonzero(weights) < len(weights)
+        self.__dict__.pop("_survivors", None)
 
     def radii(self, queries: Floats, leave_out: bool = False) -> Floats:
         """The radius at each query; for the Gaussian kernel, the distance to the nearest row."""
@@ -88,7 +95,7 @@ class Smoother:
         If the request has each row's noise variance, two more lines follow: the share that a
         row of weight 1 at the query has in the fit, and the fit's variance.
         """
-        if request.radii is None and self.kernel != Kernel.GAUSSIAN:
+        if request.radii is None and self.kernel != _GAUSSIAN:
             request.radii = self.radii(request.queries, request.left_out is not None)
         return self._finish(request, self._methods())
 
@@ -96,9 +103,10 @@ class Smoother:
         """Fastest first. Each leaves to the next the queries it cannot vouch for."""
         features = len(self.scale)
         chosen: list[Method] = []
-        if self.kernel != Kernel.GAUSSIAN and features == 1:
+        gaussian = self.kernel == _GAUSSIAN
+        if not gaussian and features == 1:
             chosen = [methods.fit_by_sweep, methods.fit_by_descent]
-        elif self.kernel == Kernel.GAUSSIAN and features <= 2:
+        elif gaussian and features <= 2:
             chosen = [fit_on_grids, fit_on_centred_grids, methods.fit_in_tiles]
         elif self.basis.terms <= MAX_SHARED_TERMS:
             chosen = [methods.fit_in_tiles]

@@ -15,6 +15,7 @@ cimport cython
 from libc.math cimport fabs
 from libc.string cimport memcpy, memset
 
+from fastreg._core.buffers cimport values
 from fastreg.local.power_sums cimport (
     MAX_POWER, MAX_SUMS, PowerSums, add_node, block_count, half_width, middle,
     view_sums,
@@ -147,7 +148,7 @@ cdef class Sweep:
     cdef Window least, most  # over the group
     cdef double origin, scale
     cdef double[GROUP] position, stretch  # t = (u - position) * stretch
-    cdef double[::1] memory
+    cdef object memory
     # Running sums: from the group's first middle down to each start, up to each stop, and up to
     # each middle.
     cdef double* left
@@ -159,7 +160,8 @@ cdef class Sweep:
         cdef Py_ssize_t table = (min(problem.tree.n, <Py_ssize_t>TABLE) + 1) * MAX_SUMS + 16
         self.problem = problem
         self.memory = np.empty(8 + length + 3 * table)
-        cdef double* aligned = &self.memory[0] + (-(<size_t>&self.memory[0] // 8) & 7)
+        cdef double* aligned = values(self.memory)
+        aligned += -(<size_t>aligned // 8) & 7
         self.batch = lay_out_batch(problem, aligned)
         self.left = aligned + length
         self.right, self.passed = self.left + table, self.left + 2 * table

@@ -3,8 +3,9 @@
 from libc.math cimport NAN, isfinite
 from libc.string cimport memset
 
+from fastreg._core.buffers cimport address
 from fastreg._core.vector cimport simd
-from fastreg.optimize.buffers cimport address, copy, new_vector
+from fastreg.optimize.buffers cimport copy, new_vector
 from fastreg.optimize.convergence cimport AT_ROUNDING
 from fastreg.optimize.covariance cimport write_covariance
 from fastreg.optimize.triangle cimport Triangle

@@ -3,23 +3,11 @@
 
 from cpython.buffer cimport (
     PyBUF_RECORDS_RO,
-    PyBUF_SIMPLE,
     PyBuffer_IsContiguous,
     PyBuffer_Release,
     PyObject_GetBuffer,
 )
 from libc.string cimport memcpy
-
-
-cdef inline double* address(object array) except? NULL:
-    """The data of a C-contiguous array, which the caller keeps alive. NULL for None."""
-    cdef Py_buffer view
-    if array is None:
-        return NULL
-    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
-    cdef double* data = <double*>view.buf
-    PyBuffer_Release(&view)
-    return data
 
 
 cdef inline const double* plain_doubles(object array, Py_ssize_t size) except? NULL:

@@ -1,5 +1,7 @@
 """Arrays for callbacks, and checks of what they return."""
 
+from fastreg._core.buffers cimport address
+
 import numpy as np
 
 cdef object empty = np.empty, ndarray = np.ndarray

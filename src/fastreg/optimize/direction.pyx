@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 
 from fastreg._core.vector cimport simd
-from fastreg.optimize.buffers cimport address
+from fastreg._core.buffers cimport address
 
 import numpy as np
 

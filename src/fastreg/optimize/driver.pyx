@@ -3,8 +3,9 @@
 cimport cython
 from libc.math cimport INFINITY, fabs, ilogb, isfinite, ldexp, sqrt
 
+from fastreg._core.buffers cimport address
 from fastreg._core.vector cimport simd
-from fastreg.optimize.buffers cimport address, copy, new_vector
+from fastreg.optimize.buffers cimport copy, new_vector
 from fastreg.optimize.direction cimport Direction
 from fastreg.optimize.line_search cimport NO_BOTTOM, NO_DECREASE, LineSearch
 from fastreg.optimize.objective cimport precision_of

@@ -7,9 +7,10 @@ and a second pass forms the combination.
 
 from libc.math cimport INFINITY, sqrt
 
+from fastreg._core.buffers cimport address, first_item
 from fastreg._core.matrix cimport Matrix
 from fastreg._core.vector cimport simd
-from fastreg.optimize.buffers cimport address, copy
+from fastreg.optimize.buffers cimport copy
 from fastreg.optimize.direction cimport Direction
 from fastreg.optimize.problem cimport Point, Problem
 
@@ -39,7 +40,8 @@ cdef class LBFGS(Direction):
         cdef bint single = self.n >= LARGE
         self.capacity, self.newest = capacity, -1
         self.rows = np.empty((2 * capacity, self.n), np.float32 if single else np.float64)
-        self.history = Matrix(address(self.rows), single, 0, self.n, self.n, 1, NULL)
+        cdef void* first = first_item(self.rows, self.rows.itemsize)
+        self.history = Matrix(first, single, 0, self.n, self.n, 1, NULL)
         self.tables = np.zeros(2 * capacity * (capacity + 3))
         self.unit = address(self.tables)
         self.with_gradient, self.factors = self.unit + 2 * capacity, self.unit + 4 * capacity

@@ -3,9 +3,10 @@
 cimport cython
 from libc.math cimport INFINITY, fabs, isfinite
 
+from fastreg._core.buffers cimport address
 from fastreg._core.vector cimport simd
 from fastreg.optimize.batch cimport Batch
-from fastreg.optimize.buffers cimport address, copy, new_vector, real_array
+from fastreg.optimize.buffers cimport copy, new_vector, real_array
 from fastreg.optimize.convergence cimport (
     Accuracy,
     Status,

@@ -2,14 +2,8 @@
 
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 
-from fastreg.optimize.buffers cimport (
-    address,
-    copy,
-    new_vector,
-    plain_doubles,
-    read_vector,
-    real_array,
-)
+from fastreg._core.buffers cimport address
+from fastreg.optimize.buffers cimport copy, new_vector, plain_doubles, read_vector, real_array
 
 import numpy as np
 

@@ -4,8 +4,9 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, isfinite, sqrt
 from scipy.linalg.cython_lapack cimport dpotrf, dpotrs, dsyev
 
+from fastreg._core.buffers cimport address
 from fastreg._core.vector cimport simd
-from fastreg.optimize.buffers cimport address, copy, new_vector, read_vector
+from fastreg.optimize.buffers cimport copy, new_vector, read_vector
 from fastreg.optimize.direction cimport Direction
 from fastreg.optimize.problem cimport Point, Problem
 

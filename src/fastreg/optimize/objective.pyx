@@ -3,7 +3,8 @@
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport INFINITY, NAN, cbrt, fabs, isfinite, sqrt
 
-from fastreg.optimize.buffers cimport address, copy, new_vector, read_vector, real_array
+from fastreg._core.buffers cimport address
+from fastreg.optimize.buffers cimport copy, new_vector, read_vector, real_array
 from fastreg.optimize.differences cimport Stencil, place_stencil
 
 import numpy as np

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport fabs
 
 from fastreg._core.vector cimport simd
-from fastreg.optimize.buffers cimport address
+from fastreg._core.buffers cimport address
 
 from time import perf_counter
 

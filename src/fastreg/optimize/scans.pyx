@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, isfinite
 
 from fastreg._core.vector cimport simd
-from fastreg.optimize.buffers cimport address
+from fastreg._core.buffers cimport address
 
 
 def all_finite(array):

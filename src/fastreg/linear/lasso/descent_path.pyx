@@ -116,9 +116,12 @@ cdef class DescentPath:
     cdef double renew_members(self, const Penalty* solved) except -1 nogil:
         if not self.certificate.violators:
             return 0
+        cdef Py_ssize_t support = self.members.support_size()
+        # While nearly every newcomer stays, larger steps save rounds and waste nothing.
+        cdef bint most_stayed = 5 * support >= 4 * self.members.size
         self.members.evict_weak(solved, True)
         return self.members.admit_strongest(
-            &self.penalty, MIN_ADMITTED + self.members.support_size() // 2
+            &self.penalty, MIN_ADMITTED + (2 * support if most_stayed else support // 2)
         )
 
     cdef bint gram_pays(self) noexcept nogil:

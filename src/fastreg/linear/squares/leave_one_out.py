@@ -101,7 +101,9 @@ class LeaveOneOut:
             left *= left
             complements = left @ damping
             if not self.complete:
-                complements += (1 - self.constant[start:stop] ** 2 - left.sum(axis=1))[:, None]
+                complements += (1 - self.constant[start:stop] ** 2 - left @ np.ones(len(damping)))[
+                    :, None
+                ]
                 doubtful = np.flatnonzero(complements[:, weakest] < threshold)
                 complements[doubtful] = np.inf
             errors /= complements[:, :, None]

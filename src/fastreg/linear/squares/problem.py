@@ -146,12 +146,13 @@ def _by_vectors(design: Design, count: int) -> bool:
     return count <= 2 or isinstance(design, SparseDesign)
 
 
-def blas_threads_for(size: int) -> AbstractContextManager[object]:
+def blas_threads_for(size: int, threaded_from: int = 24) -> AbstractContextManager[object]:
     """Holds BLAS to one thread while it factors a square of this side, if that is quicker.
 
     Its threads gain little on a small square, and then spin against those of the next pass.
+    Below `threaded_from` it starts none anyway.
     """
-    return SingleThreadedBlas() if 64 < size <= 300 else _UNLIMITED
+    return SingleThreadedBlas() if threaded_from < size <= 600 else _UNLIMITED
 
 
 def group_by_alpha(alphas: Floats) -> list[tuple[float, np.ndarray]]:

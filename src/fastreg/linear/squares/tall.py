@@ -56,7 +56,7 @@ def reduce_tall(
             return _add_targets(reduce_tall(problem.for_targets(slice(0)), alpha, epsilon), problem)
         summary = summarise(design, problem.Y)
     if not _targets_underflow(summary, problem):
-        with blas_threads_for(p):
+        with blas_threads_for(p, threaded_from=64):
             reduction = reduce_products(summary, p, centred, alpha, epsilon)
         if reduction is None:
             reduction = _reduce_dependent(problem, summary, alpha, epsilon)

@@ -13,8 +13,8 @@ FASTREG_BOUNDS_CHECKS=1 CC=gcc CFLAGS="$sanitizers" LDFLAGS="$sanitizers" \
     "$python" setup.py -q build_ext --inplace
 
 # Python's own allocator would hide overruns, and Python frees little at exit. The C++ library
-# must be loaded first for the sanitizer to intercept Matplotlib's exceptions. A cap on address
-# space cannot hold the sanitizer's shadow memory, which also swamps the test of a cluster.
+# must be loaded first for the sanitizer to intercept Matplotlib's exceptions. The sanitizer's own
+# memory defeats the tests that cap or watch it, as Dask and joblib do for their workers.
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc PYTHONPATH=src \
-    "$python" -m pytest -q -n auto -k "not memory_cap and not TestOnWorkerProcesses" "$@"
+    "$python" -m pytest -q -n auto -k "not (test_resources or TestOnWorkerProcesses or joblib)" "$@"

@@ -242,3 +242,8 @@ def test_invalid_parameters(name, value):
         model.fit(*regression(10, 3))
     with pytest.raises(NotFittedError):
         model.predict(np.ones((1, 3)))
+
+
+def test_weights_too_small_to_multiply():
+    with pytest.raises(ValueError, match="sample_weight are too small"):
+        Lasso().fit(*regression(10, 3), np.full(10, 1e-320))

@@ -74,7 +74,9 @@ def test_offsets_do_not_matter(x0, y0):
 @pytest.mark.parametrize("unit", [1, 1e150, 1e-150, 0])
 def test_a_start_of_the_wrong_size(start, unit):
     x = np.arange(10)
-    assert_allclose(curve_fit(line, x, unit * (2 * x + 5), start)[0], [2 * unit, 5 * unit], 1e-10)
+    found, _ = curve_fit(line, x, unit * (2 * x + 5), start)
+    # Zero has no digits to be right in; the fit stops once its residuals are about to underflow.
+    assert_allclose(found, [2 * unit, 5 * unit], rtol=1e-10, atol=1e-290)
 
 
 def test_tiny_amplitude_within_bounds():

@@ -10,12 +10,16 @@ import pytest
 from fastreg import optimize
 from tests.reliability.models import BY_NAME, predictions, problem
 
+# The interpreter keeps the names of attributes that were looked up lately.
+clear_caches = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
+
 
 def assert_nothing_accumulates(job, *inputs):
     def held_after(repeats):
         for _ in range(repeats):
             job()
         gc.collect()
+        clear_caches()
         return tracemalloc.get_traced_memory()[0], [sys.getrefcount(item) for item in inputs]
 
     job()

@@ -47,22 +47,24 @@ cdef class Design:
         """The design of the same X with another center and other weights."""
         return type(self)(self.X, center, weights, self.n_jobs)
 
-    def matvec(self, const double[::1] w):
+    def matvec(self, w):
         """A w"""
-        assert w.shape[0] == self.n_features
+        assert w.shape == (self.n_features,)
         result = np.empty(self.n_samples)
-        cdef double[::1] out = result
+        cdef const double* factors = values(w)
+        cdef double* out = values(result)
         with nogil:
-            self.matvec_into(&w[0], &out[0])
+            self.matvec_into(factors, out)
         return result
 
-    def rmatvec(self, const double[::1] r):
+    def rmatvec(self, r):
         """A' r"""
-        assert r.shape[0] == self.n_samples
+        assert r.shape == (self.n_samples,)
         result = np.empty(self.n_features)
-        cdef double[::1] out = result
+        cdef const double* factors = values(r)
+        cdef double* out = values(result)
         with nogil:
-            self.rmatvec_into(&r[0], &out[0])
+            self.rmatvec_into(factors, out)
         return result
 
     def row_block(self, Py_ssize_t start, Py_ssize_t stop):

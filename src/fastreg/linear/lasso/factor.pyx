@@ -66,7 +66,7 @@ cdef class Factor:
         self.holds[self.feature[position]] = False
         for a in range(self.size):
             start = max(position, a - 1)
-            memmove(&self.R[a, start], &self.R[a, start + 1], (last - start) * sizeof(double))
+            memmove(&self.R[a, start], &self.R[a, start] + 1, (last - start) * sizeof(double))
             if a > position:
                 self.feature[a - 1] = self.feature[a]
                 radius = hypot(self.R[a - 1, start], self.R[a, start])

@@ -54,6 +54,8 @@ class Problem(ABC):
 
     def _set_moments(self, mean: Floats, scatter: Floats, p: int, fit_intercept: bool) -> None:
         """From the means of [X Y] and the sums of squares about them."""
+        if self.weight < SMALLEST_SQUARE**0.5:
+            reject_underflow("sample_weight")
         sizes = np.abs(mean)
         constant = np.sqrt(np.abs(scatter) / self.weight) <= EPSILON * sizes
         scatter = np.where(constant, 0.0, scatter)

@@ -279,9 +279,15 @@ class _Identity(RegressorMixin, BaseEstimator):
 
 
 def _takes_weights(scorer: Any) -> bool:
-    if hasattr(scorer, "get_metadata_routing"):  # made by make_scorer, whose metric decides
-        return "sample_weight" in scorer.get_metadata_routing().score.requests
-    return "sample_weight" in signature(scorer).parameters
+    if not hasattr(scorer, "get_metadata_routing"):
+        return "sample_weight" in signature(scorer).parameters
+    # Made by make_scorer. Its metric decides, and no public attribute shows that in every release.
+    values = np.array([1.0, 2.0, 3.0])
+    try:
+        scorer(_Identity(), values, values, sample_weight=values)
+    except Exception as error:
+        return not (isinstance(error, TypeError) and "sample_weight" in str(error))
+    return True
 
 
 def _for_rows(metadata: Any, rows: Indices, n_samples: int) -> Any:

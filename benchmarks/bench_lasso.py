@@ -58,11 +58,16 @@ def one_fit(name, tol, target):
         X, y = DESIGNS[name]()
         return X, y, largest_alpha(X, y) / 100
 
-    def fit(module, X, y, alpha):
-        return import_module(module).Lasso(alpha, tol=tol, max_iter=MANY).fit(X, y).coef_
+    def fit(module, X, y, alpha, **options):
+        return import_module(module).Lasso(alpha, tol=tol, **options).fit(X, y).coef_
 
     def skglm_at(slope_tol, X, y, alpha):
-        return import_module("skglm").Lasso(alpha, tol=slope_tol * alpha).fit(X, y).coef_
+        """It is ten times slower on uncentred columns, so dense ones are centred for it."""
+        model = import_module("skglm").Lasso(alpha, tol=slope_tol * alpha)
+        if not sparse.issparse(X):
+            X, y = np.subtract(X, X.mean(axis=0), order="F"), y - y.mean()
+            model.fit_intercept = False
+        return model.fit(X, y).coef_
 
     @cache
     def skglm_tol():
@@ -76,7 +81,7 @@ def one_fit(name, tol, target):
         data,
         {
             "fastreg": partial(fit, "fastreg"),
-            "scikit-learn": partial(fit, "sklearn.linear_model"),
+            "scikit-learn": partial(fit, "sklearn.linear_model", max_iter=MANY),
             "celer": partial(fit, "celer"),
             "skglm": lambda *data: skglm_at(skglm_tol(), *data),
         },

@@ -1,6 +1,5 @@
 """Cleveland's scatterplot smoother, with the signature of statsmodels'."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -88,13 +87,16 @@ def lowess(
     scale = np.array([1 / max(x[-1] - x[0], 1e-290)])
     smoother = Smoother(rows, scale, Kernel.TRICUBE, 1, max(2, int(frac * len(x) + 1e-10)))
     anchors = choose_anchors(x, delta)[None] if delta else rows.points
-    request, to_rows = Request(anchors), partial(np.interp, x, anchors[0]) if delta else None
+    request = Request(anchors)
+
+    def to_rows(fit: Floats) -> Floats:
+        return np.interp(x, anchors[0], fit) if delta else fit
+
     if passes:
         run_robust_passes(smoother, request, passes, to_rows=to_rows)
     if xvals is not None:
         return _fit_at(smoother, _vector(xvals, "xvals"), missing)
-    fit = smoother.solve(request)[0]
-    fit = to_rows(fit) if to_rows else fit
+    fit = to_rows(smoother.solve(request)[0])
     fit *= rows.unit
     fit += rows.centre
     if return_sorted:

@@ -54,8 +54,8 @@ class Smoother:
 
     def use_weights(self, weights: Floats) -> None:
         """Replace the rows' weights. Some may be zero."""
-        self.rows = Rows(*self.rows[:2], weights, *self.rows[3:])
-        self.has_rejected_rows = np.count_nonzero(weights) < len(weights)
+        self.rows = self.rows._replace(weights=weights)
+        self.has_rejected_rows = int(np.count_nonzero(weights)) < len(weights)
         self.__dict__.pop("_survivors", None)
 
     def radii(self, queries: Floats, leave_out: bool = False) -> Floats:

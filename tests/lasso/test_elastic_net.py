@@ -69,7 +69,7 @@ def test_large_fits_are_certified(shape, layout, threads):
 
 @pytest.mark.parametrize("tol", [1e-3, 1e-9])
 def test_a_support_too_large_for_a_gram_matrix(tol):
-    X = sparse.random_array((9000, 20_000), density=4e-4, format="csr", rng=0)
+    X = sparse.random_array((9000, 20_000), density=4e-4, format="csr", random_state=0)
     y = np.random.default_rng(0).normal(size=9000)
     alpha = largest_alpha(X, y) / 10
     model = Lasso(alpha, fit_intercept=False, tol=tol).fit(X, y)

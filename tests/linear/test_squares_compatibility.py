@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import Version
 from sklearn import config_context, linear_model
 from sklearn.base import clone
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -39,8 +42,10 @@ def test_same_parameters_and_shapes_as_scikit_learn(model):
     )
     X, Y = sample(20, 3, targets=(2,))
     targets = [Y[:, 0]] if isinstance(model, QuantileRegressor) else [Y[:, 0], Y[:, :1], Y]
+    # Before 1.9, scikit-learn's RidgeCV did not keep float32.
+    promotes = isinstance(model, RidgeCV) and Version(sklearn.__version__) < Version("1.9")
     for y in targets:
-        for dtype in (np.float32, np.float64):
+        for dtype in [np.float64] if promotes else [np.float32, np.float64]:
             ours, theirs = (clone(m).fit(X.astype(dtype), y.astype(dtype)) for m in (model, peer))
             for read in (lambda m: m.coef_, lambda m: m.intercept_, lambda m: m.predict(X)):
                 assert (read(ours).shape, read(ours).dtype) == (
@@ -69,5 +74,7 @@ def test_frames_pipelines_routing_and_pickles(model):
     with config_context(enable_metadata_routing=True):
         model.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
         scaler = StandardScaler(with_std=False).set_fit_request(sample_weight=False)
-        search = GridSearchCV(make_pipeline(scaler, model), {"standardscaler__with_mean": [False]})
+        scorer = get_scorer("r2").set_score_request(sample_weight=True)
+        options = {"standardscaler__with_mean": [False]}
+        search = GridSearchCV(make_pipeline(scaler, model), options, scoring=scorer)
         assert_allclose(search.fit(X, y, sample_weight=weights).predict(X), expected)

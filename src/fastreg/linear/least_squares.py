@@ -55,7 +55,7 @@ class LinearRegression(SquaredLossModel, StreamingModel):
         The singular values of the centred, weighted X, computed when read. Absent with `rank_`.
     n_features_in_ : int
         The number of columns of X.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Present if X had column names that are all strings.
 
     Examples

@@ -46,7 +46,7 @@ class QuantileRegressor(LinearModel):
         The number of interior point iterations.
     n_features_in_ : int
         The number of columns of X.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Present if X had column names that are all strings.
 
     Examples

@@ -66,7 +66,7 @@ class Ridge(SquaredLossModel, StreamingModel):
         The route taken; "cholesky" stands for any direct factorisation.
     n_features_in_ : int
         The number of columns of X.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Present if X had column names that are all strings.
 
     Examples

@@ -51,7 +51,7 @@ class Loess(LocalRegressor):
         for the Gaussian family.
     n_features_in_ : int
         The number of columns of X.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only when X has column names that are all strings.
 
     Examples

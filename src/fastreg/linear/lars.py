@@ -12,8 +12,7 @@ from fastreg.linear.base import LinearModel
 from fastreg.linear.design import make_design
 from fastreg.linear.lasso.least_angle import Knots, check_max_steps, trace_knots, warn_if_short
 from fastreg.linear.lasso.problem import Problem, path_problem
-
-EPSILON = float(np.finfo(np.float64).eps)
+from fastreg.linear.squares.problem import EPSILON
 
 
 def lars_path(

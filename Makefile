@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: build test lint bench sweep demo docs wheel clean
+.PHONY: build test lint bench sweep growth demo docs wheel clean
 .PRECIOUS: .venv/%.group
 
 build: .venv/built
@@ -20,6 +20,9 @@ bench: build .venv/bench.group
 
 sweep: build .venv/bench.group
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks.sweep $(ARGS)
+
+growth: build .venv/bench.group
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m ci.growth $(ARGS)
 
 demo: build
 	$(BIN)/python -m benchmarks.demo

@@ -26,6 +26,8 @@ DENSE_LAYOUTS = {
     "read-only": _read_only,
     "column slice": lambda X: np.hstack([X, X])[:, : X.shape[1]],
     "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    "strided F": lambda X: np.asfortranarray(np.repeat(X, 3, axis=0))[::3],
+    "reversed": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
     "reversed rows": lambda X: X[::-1].copy()[::-1],
 }
 LAYOUTS = {**DENSE_LAYOUTS, "csr": sparse.csr_array, "csc": sparse.csc_matrix}

@@ -35,7 +35,7 @@ def test_the_environment_caps_the_level():
 def test_types_are_shipped():
     package = Path(fastreg.__file__).parent
     assert (package / "py.typed").exists()
-    assert (package / "linear/design.pyi").exists()
+    assert (package / "linear/rows.pyi").exists()
 
 
 def test_a_pickle_from_a_newer_release_is_refused():

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import sklearn.datasets
 from scipy import sparse
+from sklearn.linear_model import Ridge
 
 import fastreg
 from benchmarks.designs import correlated, word_counts
@@ -110,6 +111,13 @@ def least_squares(rng):
     return estimators(name, data, partial(ridge_loss, data, alpha), SKLEARN | INTELEX, **options)
 
 
+def non_negative(rng):
+    data = draw_data(rng, 1e6, widest=1000, allow=("weights", "targets"))
+    alpha = pick(rng, 0.0, 0.0, 30.0)
+    name, options = ("Ridge", {"alpha": alpha}) if alpha else ("LinearRegression", {})
+    return estimators(name, data, partial(ridge_loss, data, alpha), positive=True, **options)
+
+
 def ridge_selection(rng):
     data, cv = draw_data(rng, 1e6, widest=1500), pick(rng, {}, {"cv": 5})
     alphas = np.logspace(-1, 4, pick(rng, 3, 10 if cv else 50))
@@ -165,6 +173,8 @@ def lasso(rng):
     loss = partial(elastic_loss, data, alpha, ratio)
     if ratio < 1:
         return estimators("ElasticNet", data, loss, alpha=alpha)
+    if data.weights is None and not sparse.issparse(data.X) and rng.random() < 0.25:
+        return estimators("LassoLars", data, loss, alpha=alpha)
     plain = data.weights is None and data.y.ndim == 1 and not isinstance(data.given, pd.DataFrame)
     return estimators(
         "Lasso", data, loss, SKLEARN | ({"celer": "celer"} if plain else {}), alpha=alpha
@@ -181,8 +191,26 @@ def lasso_selection(rng):
     return estimators(name, data, loss, **options)
 
 
+def ridge_path(rng):
+    """scikit-learn shares one decomposition between targets, so it gets a copy of y per alpha."""
+    data, alphas = draw_data(rng, 1e6, widest=1500, allow=()), np.logspace(-1, 4, 50)
+    copies = np.tile(data.y[:, None], len(alphas))
+    contenders = {
+        "fastreg": lambda: fastreg.ridge_path(data.given, data.y, alphas)[1],
+        "scikit-learn": lambda: Ridge(alphas, solver="svd").fit(data.given, copies).coef_.T,
+    }
+
+    def loss(W):
+        squares = (copies - data.X @ W).var(axis=0) + alphas * (W * W).sum(axis=0) / len(copies)
+        return squares.mean() / data.y.var()
+
+    return Case(f"ridge_path {data.description}", contenders, loss, 1e-5)
+
+
 def paths(rng):
-    name = pick(rng, "lasso_path", "enet_path", "lars_path")
+    name = pick(rng, "lasso_path", "enet_path", "lars_path", "ridge_path")
+    if name == "ridge_path":
+        return ridge_path(rng)
     data = draw_data(rng, 5e5, allow=() if name == "lars_path" else ("sparse", "targets"))
     X, y = (
         data.X if sparse.issparse(data.X) else data.X - data.X.mean(axis=0),
@@ -212,6 +240,7 @@ def paths(rng):
 
 FAMILIES = {
     "least squares and ridge": least_squares,
+    "non-negative least squares": non_negative,
     "RidgeCV": ridge_selection,
     "linear predict": prediction,
     "polynomial": polynomial,

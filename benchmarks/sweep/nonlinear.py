@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import scipy.optimize
+from scipy.special import expit
 
 import fastreg
 from benchmarks import bench_local, bench_minimize
@@ -36,7 +37,34 @@ def local(rng):
     return Case(f"{kind} {n} x {d}, {spread}", bound, lambda fit: error(fit, X, y), 1e-9)
 
 
+def newton(rng):
+    """Penalised logistic regression, with its Hessian."""
+    p = log_uniform(rng, 2, 300)
+    X = rng.normal(size=(log_uniform(rng, 2 * p, 10 * p + 200), p))
+    X *= np.sign(X[:, :3].sum(axis=1) + rng.normal(size=len(X)))[:, None]
+
+    def f(w):
+        margins = X @ w
+        return np.logaddexp(0, -margins).sum() + w @ w / 2, w - expit(-margins) @ X
+
+    def hessian(w):
+        chances = expit(X @ w)
+        return (X.T * (chances - chances**2)) @ X + np.eye(p)
+
+    def solver(module, method, **options):
+        return partial(module.minimize, f, np.zeros(p), (), method, True, hessian, options=options)
+
+    contenders = {
+        "fastreg": solver(fastreg.optimize, "newton", gtol=1e-6),
+        "SciPy trust-exact": solver(scipy.optimize, "trust-exact", gtol=1e-6),
+        "SciPy Newton-CG": solver(scipy.optimize, "Newton-CG", xtol=1e-6),
+    }
+    return Case(f"newton logistic {len(X)} x {p}", contenders, lambda r: r.fun / len(X), 1e-10)
+
+
 def minimiser(rng):
+    if rng.random() < 0.2:
+        return newton(rng)
     method, f = (
         pick(rng, "BFGS", "L-BFGS-B", "L-BFGS-B"),
         pick(rng, bench_minimize.rosenbrock, bench_minimize.chain),
@@ -87,4 +115,38 @@ def curve(rng):
     return Case(description, {"fastreg": ours, "SciPy": partial(each, scipy.optimize)}, loss, 1e-11)
 
 
-FAMILIES = {"local regression": local, "minimize": minimiser, "curve fitting": curve}
+def residual_fit(rng):
+    """A sum of decays whose rates are fitted, or a bounded or robust form of it."""
+    terms, x = pick(rng, 1, 1, 2, 3), np.linspace(0, 8, log_uniform(rng, 20, 30_000))
+    truth = np.append(rng.uniform(1, 3, terms), 0.3 * 5.0 ** np.arange(terms))
+
+    def model(p):
+        return p[:terms] @ np.exp(-p[terms:, None] * x)
+
+    y, start = model(truth) + rng.normal(0, 0.01, len(x)), truth * rng.uniform(0.8, 1.2, 2 * terms)
+    name, extra = pick(
+        rng,
+        ("leastsq", {}),
+        ("least_squares", {}),
+        ("least_squares", {"bounds": (0, 20)}),
+        ("least_squares", {"loss": "soft_l1"}),
+    )
+
+    def loss(result):
+        squares = (model(result[0] if name == "leastsq" else result.x) - y) ** 2
+        return np.mean(2 * (np.sqrt(1 + squares) - 1) if "loss" in extra else squares)
+
+    contenders = {
+        label: partial(getattr(module, name), lambda p: model(p) - y, start, **extra)
+        for label, module in {"fastreg": fastreg.optimize, "SciPy": scipy.optimize}.items()
+    }
+    description = ", ".join([f"{name} {terms} decays of {len(x)} points", *extra])
+    return Case(description, contenders, loss, 1e-11)
+
+
+FAMILIES = {
+    "local regression": local,
+    "minimize": minimiser,
+    "curve fitting": curve,
+    "least_squares and leastsq": residual_fit,
+}

@@ -14,11 +14,14 @@ def assert_operations_match(X, layout, weighted):
     design = make_design(LAYOUTS[layout](X), center, weights)
     scale = np.sqrt(weights) if weighted else np.ones(n)
     A = scale[:, None] * (X - center)
-    w, r, columns = rng.normal(size=p), rng.normal(size=n), rng.permutation(p)[:5]
+    w, r = rng.normal(size=p), rng.normal(size=n)
     assert_allclose(design.matvec(w), A @ w, atol=1e-10)
     assert_allclose(design.rmatvec(r), r @ A, atol=1e-10)
     assert_allclose(design.row_block(n // 2, n), A[n // 2 :], atol=1e-14)
-    assert_allclose(design.column_block(columns), A[:, columns], atol=1e-14)
+    for count in (1, 5):
+        W, R = rng.normal(size=(count, p)), rng.normal(size=(n, count))
+        assert_allclose(design.matmat(W), A @ W.T, atol=1e-10)
+        assert_allclose(design.rmatmat(R), R.T @ A, atol=1e-10)
     assert_allclose(design.column_sums(), [scale @ A, (A * A).sum(axis=0)], rtol=1e-10, atol=1e-10)
 
 
@@ -32,7 +35,7 @@ def test_operations_match_the_formed_matrix(layout, dtype, weighted, simd_level)
         assert_operations_match(X.astype(dtype), layout, weighted)
 
 
-@pytest.mark.parametrize("layout", ["C", "F"])
+@pytest.mark.parametrize("layout", ["C", "F", "strided", "strided F"])
 @pytest.mark.parametrize("shape", [(110_000, 10), (250, 4500)])
 def test_threaded_operations(layout, shape, threads):
     assert_operations_match(np.random.default_rng(0).normal(size=shape), layout, True)

@@ -77,10 +77,10 @@ import resource, numpy as np, psutil, fastreg
 from fastreg.optimize import least_squares, minimize
 
 X = np.random.default_rng(0).random((100, 100))
-wide = np.broadcast_to(np.float32(1), (100_000, 100_000))
+wide = np.broadcast_to(np.float32(1), (20_000, 20_000))
 jobs = [
     lambda: fastreg.LinearRegression().fit(wide, wide[0]),
-    lambda: fastreg.Lasso().fit(wide, wide[0]),
+    lambda: fastreg.Lasso().fit(np.broadcast_to(np.int8(1), wide.shape), wide[0]),
     lambda: fastreg.Ridge().partial_fit(np.ones((1, 7900)), [1.0]).coef_,
     lambda: minimize(lambda x: (x @ x, 2 * x), np.ones(19_000), jac=True),
     lambda: least_squares(lambda x: np.resize(x, 10**6), np.ones(400)),

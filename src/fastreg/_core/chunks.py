@@ -4,19 +4,16 @@ Dask is imported only once one of its collections has been seen.
 """
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from enum import Enum
-from functools import partial, wraps
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import validate_data
 
 from fastreg._core.arrays import is_dask
-from fastreg._core.inputs import check_block, require_finite
+from fastreg._core.inputs import check_block
 from fastreg._core.threads import SingleThreadedBlas
-
-Predict = TypeVar("Predict", bound=Callable[..., Any])
 
 # Partial results that one task merges; each may be p x p.
 _FAN_IN = 4
@@ -37,7 +34,7 @@ class ChunkedRows:
             raise ValueError("This fit requires y to be passed, but the target y is None.")
         # A missing or scalar weight goes to each block as it is.
         by_row = is_dask(sample_weight) or np.ndim(sample_weight) > 0
-        self._arrays = list(map(_as_array, [X, y, sample_weight] if by_row else [X, y]))
+        self._arrays = list(map(as_row_blocks, [X, y, sample_weight] if by_row else [X, y]))
         self._constants = [] if by_row else [sample_weight]
         features, targets = self._arrays[:2]
         if features.ndim != 2 or targets.ndim not in (1, 2):
@@ -47,7 +44,7 @@ class ChunkedRows:
         self.n_features = features.shape[1]
         self.n_targets = targets.shape[1] if targets.ndim == 2 else 1
         if estimator is not None:
-            validate_data(estimator, _probe(X), skip_check_array=True)
+            validate_data(estimator, zero_row(X), skip_check_array=True)
 
     def count(self) -> int:
         """The number of rows. Unknown lengths cost a pass."""
@@ -125,7 +122,7 @@ def _merge_all(merge: Callable[[Any, Any], Any], *parts: Any) -> Any:
     return total
 
 
-def _as_array(data: Any) -> Any:
+def as_row_blocks(data: Any) -> Any:
     """A Dask array whose blocks hold whole rows."""
     import dask.array
 
@@ -142,75 +139,11 @@ def _as_array(data: Any) -> Any:
     return data.rechunk({1: -1}) if data.ndim == 2 else data
 
 
-def _probe(X: Any) -> Any:
+def zero_row(X: Any) -> Any:
     """One row of zeros, in memory, with the columns of X."""
-    row = np.zeros((1, *X.shape[1:]), _as_array(X).dtype)
+    row = np.zeros((1, *X.shape[1:]), as_row_blocks(X).dtype)
     if hasattr(X, "columns"):
         import pandas as pd
 
         return pd.DataFrame(row, columns=X.columns)
     return row
-
-
-def lazy_on_dask(predict: Predict) -> Predict:
-    """Make a ``predict`` method return a Dask array when X is a Dask array or data frame."""
-
-    @wraps(predict)
-    def dispatch(estimator: Any, X: Any) -> Any:
-        if type(X) is np.ndarray or not is_dask(X):
-            return predict(estimator, X)
-        return _predict_lazily(estimator, X)
-
-    return cast(Predict, dispatch)
-
-
-def _predict_lazily(estimator: Any, X: Any) -> Any:
-    from dask import delayed
-    from dask.array import blockwise
-
-    rows = _as_array(X)
-    empty = estimator.predict(_probe(X))[:0]  # also checks the fit and the features now
-    frozen = copy(estimator)  # a later fit must not change what has been promised
-    frozen.__dict__.pop("feature_names_in_", None)
-    return blockwise(
-        partial(_predict_block, empty),
-        "it"[: empty.ndim],
-        *(delayed(frozen), None, rows, "ij"[: rows.ndim]),
-        new_axes=dict(zip("t", empty.shape[1:], strict=False)),
-        concatenate=True,
-        meta=empty,
-        token="predict",
-    )
-
-
-def _predict_block(empty: np.ndarray, estimator: Any, X: Any) -> np.ndarray:
-    return estimator.predict(X) if X.shape[0] else empty
-
-
-def chunked_r_squared(predictions: Any, y: Any, sample_weight: Any) -> float:
-    """R^2 of lazy predictions, averaged over the targets."""
-    rows = ChunkedRows(
-        None, predictions[:, None] if predictions.ndim == 1 else predictions, y, sample_weight
-    )
-    if rows.n_features != rows.n_targets:
-        raise ValueError(f"y has {rows.n_targets} targets, but the model has {rows.n_features}.")
-    _, _, scatter, squares = rows.reduce(_score_block, _merge_scores)[0]
-    return float(r_squared(squares, scatter).mean())
-
-
-def r_squared(squares: np.ndarray, scatter: np.ndarray) -> np.ndarray:
-    """As in scikit-learn, a constant target scores one if it is met, and otherwise zero."""
-    return np.where(scatter, 1 - squares / np.where(scatter, scatter, 1), squares == 0)
-
-
-def _score_block(_: int, predictions: Any, y: Any, weights: Any) -> tuple[Any, ...]:
-    """The weight, mean and scatter of y, and the sum of squared errors."""
-    Y, weights = y.reshape(len(y), -1), np.ones(len(y)) if weights is None else weights
-    require_finite(y=Y)
-    mean = Y[0] + weights @ (Y - Y[0]) / weights.sum()
-    return weights.sum(), mean, weights @ (Y - mean) ** 2, weights @ (Y - predictions) ** 2
-
-
-def _merge_scores(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
-    share, shift = b[0] / (a[0] + b[0]), b[1] - a[1]
-    return a[0] + b[0], a[1] + share * shift, a[2] + b[2] + a[0] * share * shift**2, a[3] + b[3]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from fastreg._core.arrays import is_dask, refuse_unconvertible
-from fastreg._core.chunks import chunked_r_squared
+from fastreg._core.scores import chunked_r_squared
 
 # Raise this when fitted state changes shape, and migrate older states in __setstate__.
 PICKLE_FORMAT = 1

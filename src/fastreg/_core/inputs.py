@@ -17,12 +17,20 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from fastreg._core.arrays import Features, Floats, refuse_unconvertible
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_COMPRESSED = ("csr", "csc")
 
 
 def _is_plain(array: Any, ndim: int) -> bool:
     return (
         type(array) is np.ndarray and array.ndim == ndim and array.size > 0
         and array.dtype in _FLOATS
+    )  # fmt: skip
+
+
+def _is_plain_sparse(X: Any) -> bool:
+    return (
+        issparse(X) and X.format in _COMPRESSED and X.ndim == 2 and 0 not in X.shape
+        and X.dtype in _FLOATS
     )  # fmt: skip
 
 
@@ -58,7 +66,7 @@ def _check_features(estimator: Any, X: Any, sparse: bool, reset: bool) -> Featur
     if (values := _read_frame(estimator, X, reset)) is not None:
         return values
     options = {
-        "accept_sparse": ("csr", "csc") if sparse else False,
+        "accept_sparse": _COMPRESSED if sparse else False,
         "dtype": _FLOATS,
         "ensure_all_finite": False,
     }
@@ -130,7 +138,7 @@ def check_fit_inputs(
     """
     if not reset:
         X = check_predict_input(estimator, X, sparse=sparse)
-    elif not _is_plain(X, 2):
+    elif not (_is_plain(X, 2) or (sparse and _is_plain_sparse(X))):
         X = _check_features(estimator, X, sparse, reset=True)
     elif estimator is not None:
         estimator.n_features_in_ = X.shape[1]
@@ -158,7 +166,7 @@ def check_predict_input(estimator: Any, X: Any, *, sparse: bool = False) -> Feat
     if not estimator.__sklearn_is_fitted__():
         check_is_fitted(estimator)
     if (
-        _is_plain(X, 2)
+        (_is_plain(X, 2) or (sparse and _is_plain_sparse(X)))
         and X.shape[1] == getattr(estimator, "n_features_in_", None)
         and not hasattr(estimator, "feature_names_in_")
     ):

@@ -1,8 +1,9 @@
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int16_t
 
 
 cdef struct Matrix:
-    # A view of `data - center` in which one of the two steps, counted in elements, is 1.
+    # A view of `data - center` whose steps are counted in elements.
     const void* data
     bint single  # float32, not float64
     Py_ssize_t rows, cols, row_step, col_step
@@ -42,6 +43,25 @@ cdef inline Matrix row_major(
     const double* data, Py_ssize_t rows, Py_ssize_t cols, Py_ssize_t row_step
 ) noexcept nogil:
     return Matrix(data, False, rows, cols, row_step, 1, NULL)
+
+
+cdef inline Matrix view_matrix(object X) except *:
+    """Of an aligned float32 or float64 array, which the caller keeps alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(X, &view, PyBUF_STRIDES)
+    cdef Py_ssize_t size = view.itemsize
+    # A single column is one long line, which is quicker than many of length one.
+    cdef Matrix matrix = Matrix(
+        view.buf, size == 4, view.shape[0], view.shape[1], view.strides[0] // size,
+        view.strides[1] // size if view.shape[1] > 1 else 0, NULL,
+    )
+    PyBuffer_Release(&view)
+    return matrix
+
+
+cdef inline bint is_by_row(const Matrix* A) noexcept nogil:
+    """Whether the values of a row lie closer together than those of a column."""
+    return A.col_step == 1 or 0 < max(A.col_step, -A.col_step) < max(A.row_step, -A.row_step)
 
 
 cdef inline Matrix submatrix(

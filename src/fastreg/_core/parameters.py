@@ -1,10 +1,12 @@
-"""Checks of scalar parameters, with the messages that scikit-learn's users know."""
+"""Checks of parameters, with the messages that scikit-learn's users know."""
 
 from collections.abc import Collection
 from math import inf
 from typing import Any, NoReturn
 
 import numpy as np
+
+from fastreg._core.arrays import Floats
 
 # Testing against these is several times quicker than against the classes of `numbers`.
 _INTEGERS = (int, np.integer)
@@ -15,12 +17,14 @@ class InvalidParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value."""
 
 
+def _subject(owner: object, name: str) -> str:
+    return f"The {name!r} parameter of {owner if isinstance(owner, str) else type(owner).__name__}"
+
+
 def reject(owner: object, name: str, value: object, expected: str) -> NoReturn:
     """Refuse a parameter. `owner` is an estimator, or the name of a function."""
-    owner_name = owner if isinstance(owner, str) else type(owner).__name__
-    raise InvalidParameterError(
-        f"The {name!r} parameter of {owner_name} must be {expected}. Got {value!r} instead."
-    )
+    message = f"{_subject(owner, name)} must be {expected}. Got {value!r} instead."
+    raise InvalidParameterError(message)
 
 
 def check_real(
@@ -48,6 +52,32 @@ def check_integer(owner: object, name: str, value: Any, low: int = 1, high: floa
         bracket = ")" if high == inf else "]"
         reject(owner, name, value, f"an int in the range [{low}, {high}{bracket}")
     return int(value)
+
+
+def check_penalties(owner: object, name: str, value: Any, *, allow_zero: bool = True) -> Floats:
+    """Return one or more finite, non-negative numbers as a new vector."""
+    expected = "a float or a non-empty sequence of floats"
+    try:
+        given = np.array(value, ndmin=1)
+        penalties = given.astype(np.float64) if given.dtype.kind in "biufO" else np.empty(0)
+    except (TypeError, ValueError):
+        reject(owner, name, value, expected)
+    if penalties.ndim != 1 or len(penalties) == 0:
+        reject(owner, name, value, expected)
+    valid = np.isfinite(penalties) & (penalties >= 0 if allow_zero else penalties > 0)
+    if not valid.all():
+        first, relation = valid.argmin(), ">=" if allow_zero else ">"
+        raise InvalidParameterError(
+            f"{_subject(owner, name)} is out of range: "
+            f"{name}[{first}] == {given[first]}, must be {relation} 0.0 and finite."
+        )
+    return penalties
+
+
+def check_interval(level: Any, kind: Any) -> float:
+    """Check the arguments of ``predict_interval``, and return the level."""
+    check_option("predict_interval", "kind", kind, ("confidence", "prediction"))
+    return check_real("predict_interval", "level", level, 0, 1, ends="()")
 
 
 def check_flags(owner: object, *names: str) -> None:

@@ -2,7 +2,8 @@
 """The hot vector loops, written so that the compiler vectorises them at every level.
 
 A compiler may not reorder a floating-point sum, so each sum is spread over an array of
-accumulators by hand. A "line" is a contiguous row or column.
+accumulators by hand. A "line" is a row or a column, whichever lies closer together: lines are
+`step` apart, and their values `gap` apart. Compilers make a copy of a loop for a gap of one.
 """
 
 cimport cython
@@ -10,7 +11,7 @@ from libc.math cimport copysign, fabs
 from libc.stdint cimport int16_t
 
 from fastreg._core.lanes cimport LANES
-from fastreg._core.matrix cimport SHORT_BLOCK, Matrix, Primitives
+from fastreg._core.matrix cimport SHORT_BLOCK, Matrix, Primitives, is_by_row
 
 ctypedef cython.floating real
 
@@ -81,8 +82,8 @@ cdef void rotate(Py_ssize_t n, double c, double s, double* x, double* y) noexcep
 
 
 cdef inline void dot_four_lines(
-    const real** line, const double* line_shift, const double* shift, Py_ssize_t n,
-    const double* v, double* out,
+    const real** line, Py_ssize_t gap, const double* line_shift, const double* shift,
+    Py_ssize_t n, const double* v, double* out,
 ) noexcept nogil:
     cdef double[4][PAIR] sums
     cdef Py_ssize_t i, k, m, at
@@ -93,17 +94,17 @@ cdef inline void dot_four_lines(
         for m in range(4):
             for k in range(PAIR):
                 at = i * PAIR + k
-                sums[m][k] += (line[m][at] - (line_shift[m] + shift[at])) * v[at]
+                sums[m][k] += (line[m][at * gap] - (line_shift[m] + shift[at])) * v[at]
     for m in range(4):
         out[m] = total(sums[m], PAIR)
     for at in range(n // PAIR * PAIR, n):
         for m in range(4):
-            out[m] += (line[m][at] - (line_shift[m] + shift[at])) * v[at]
+            out[m] += (line[m][at * gap] - (line_shift[m] + shift[at])) * v[at]
 
 
-cdef inline void dot_short_lines(
-    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step, const double* center,
-    const double* v, double* out,
+cdef inline void dot_across_lines(
+    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step, Py_ssize_t gap,
+    const double* center, const double* v, double* out,
 ) noexcept nogil:
     """Too short to fill the accumulators, so eight lines at a time take their place."""
     cdef double[8] sums
@@ -113,45 +114,47 @@ cdef inline void dot_short_lines(
             sums[k] = 0
         for j in range(length):
             for k in range(8):
-                sums[k] += (data[(i + k) * step + j] - center[j]) * v[j]
+                sums[k] += (data[(i + k) * step + j * gap] - center[j]) * v[j]
         for k in range(8):
             out[i + k] = sums[k]
     for i in range(count // 8 * 8, count):
         out[i] = 0
         for j in range(length):
-            out[i] += (data[i * step + j] - center[j]) * v[j]
+            out[i] += (data[i * step + j * gap] - center[j]) * v[j]
 
 
 cdef void dot_lines(
-    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step,
+    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step, Py_ssize_t gap,
     const double* line_center, const double* center, const double* v, double* out,
 ) noexcept nogil:
     """out[i] = (line i, centred) . v"""
     cdef const real* line[4]
     cdef double[4] line_shift, dots
-    cdef Py_ssize_t i, m, which, strip, start
+    cdef const double* shift
+    cdef Py_ssize_t i, m, which, strip, start, size
     if length < 2 * PAIR and not line_center:
-        dot_short_lines(data, count, length, step, center if center else ZEROS, v, out)
+        dot_across_lines(data, count, length, step, gap, center if center else ZEROS, v, out)
         return
     for i in range(count):
         out[i] = 0
     for strip in range((length + STRIP - 1) // STRIP):
         start = strip * STRIP
+        size, shift = min(<Py_ssize_t>STRIP, length - start), center + start if center else ZEROS
         for i in range(0, count, 4):
             for m in range(4):
                 which = min(i + m, count - 1)
-                line[m] = data + which * step + start
+                line[m] = data + which * step + start * gap
                 line_shift[m] = line_center[which] if line_center else 0
-            dot_four_lines(
-                line, line_shift, center + start if center else ZEROS,
-                min(<Py_ssize_t>STRIP, length - start), v + start, dots,
-            )
+            if gap == 1:
+                dot_four_lines(line, 1, line_shift, shift, size, v + start, dots)
+            else:
+                dot_four_lines(line, gap, line_shift, shift, size, v + start, dots)
             for m in range(min(4, count - i)):
                 out[i + m] += dots[m]
 
 
 cdef void sum_lines(
-    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step,
+    const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step, Py_ssize_t gap,
     const double* line_center, const double* center, const double* v, double* out,
 ) noexcept nogil:
     """out = the sum of v[i] * (line i, centred)"""
@@ -168,27 +171,27 @@ cdef void sum_lines(
         for i in range(0, count, 4):
             for m in range(4):
                 which = min(i + m, count - 1)
-                line[m] = data + which * step + start
+                line[m] = data + which * step + start * gap
                 line_shift[m] = line_center[which] if line_center else 0
                 factor[m] = v[which] if i + m < count else 0
             for j in range(min(<Py_ssize_t>STRIP, length - start)):
                 value = out[start + j]
                 for m in range(4):
-                    value += (line[m][j] - (line_shift[m] + shift[j])) * factor[m]
+                    value += (line[m][j * gap] - (line_shift[m] + shift[j])) * factor[m]
                 out[start + j] = value
 
 
 cdef void multiply(
     const Matrix* A, const real* data, bint transposed, const double* v, double* out
 ) noexcept nogil:
-    if A.col_step == 1 and transposed:
-        sum_lines(data, A.rows, A.cols, A.row_step, NULL, A.center, v, out)
-    elif A.col_step == 1:
-        dot_lines(data, A.rows, A.cols, A.row_step, NULL, A.center, v, out)
+    if is_by_row(A) and transposed:
+        sum_lines(data, A.rows, A.cols, A.row_step, A.col_step, NULL, A.center, v, out)
+    elif is_by_row(A):
+        dot_lines(data, A.rows, A.cols, A.row_step, A.col_step, NULL, A.center, v, out)
     elif transposed:
-        dot_lines(data, A.cols, A.rows, A.col_step, A.center, NULL, v, out)
+        dot_lines(data, A.cols, A.rows, A.col_step, A.row_step, A.center, NULL, v, out)
     else:
-        sum_lines(data, A.cols, A.rows, A.col_step, A.center, NULL, v, out)
+        sum_lines(data, A.cols, A.rows, A.col_step, A.row_step, A.center, NULL, v, out)
 
 
 cdef void matvec(const Matrix* A, const double* w, double* out) noexcept nogil:
@@ -207,38 +210,50 @@ cdef void rmatvec(const Matrix* A, const double* r, double* out) noexcept nogil:
         multiply(A, <const double*>A.data, True, r, out)
 
 
+cdef inline void sum_one_column(
+    const real* line, Py_ssize_t n, Py_ssize_t gap, double center, const double* weights,
+    double* sum, double* square,
+) noexcept nogil:
+    cdef double[PAIR] first, second
+    cdef double value
+    cdef Py_ssize_t i, k
+    for k in range(PAIR):
+        first[k] = second[k] = 0
+    for i in range(n // PAIR):
+        for k in range(PAIR):
+            value = line[(i * PAIR + k) * gap] - center
+            first[k] += weights[i * PAIR + k] * value
+            second[k] += weights[i * PAIR + k] * value * value
+    sum[0], square[0] = total(first, PAIR), total(second, PAIR)
+    for i in range(n // PAIR * PAIR, n):
+        value = line[i * gap] - center
+        sum[0] += weights[i] * value
+        square[0] += weights[i] * value * value
+
+
 cdef void column_sums_of(
     const Matrix* A, const real* data, const double* weights, double* sums, double* squares
 ) noexcept nogil:
-    cdef double[PAIR] first, second
     cdef const real* line
     cdef const double* center = A.center
     cdef double value, weight
-    cdef Py_ssize_t i, j, k
-    if A.col_step == 1:
+    cdef Py_ssize_t i, j, gap = A.col_step
+    if is_by_row(A):
         for j in range(A.cols):
             sums[j] = squares[j] = 0
         for i in range(A.rows):
             line, weight = data + i * A.row_step, weights[i]
             for j in range(A.cols):
-                value = line[j] - center[j]
+                value = line[j * gap] - center[j]
                 sums[j] += weight * value
                 squares[j] += weight * value * value
         return
     for j in range(A.cols):
         line = data + j * A.col_step
-        for k in range(PAIR):
-            first[k] = second[k] = 0
-        for i in range(A.rows // PAIR):
-            for k in range(PAIR):
-                value = line[i * PAIR + k] - center[j]
-                first[k] += weights[i * PAIR + k] * value
-                second[k] += weights[i * PAIR + k] * value * value
-        sums[j], squares[j] = total(first, PAIR), total(second, PAIR)
-        for i in range(A.rows // PAIR * PAIR, A.rows):
-            value = line[i] - center[j]
-            sums[j] += weights[i] * value
-            squares[j] += weights[i] * value * value
+        if A.row_step == 1:
+            sum_one_column(line, A.rows, 1, center[j], weights, sums + j, squares + j)
+        else:
+            sum_one_column(line, A.rows, A.row_step, center[j], weights, sums + j, squares + j)
 
 
 cdef void column_sums(
@@ -258,25 +273,26 @@ cdef void pack_from(
     cdef const real* line
     cdef const double* center = A.center
     cdef double scale, shift
-    cdef Py_ssize_t i, j
-    if A.col_step == 1:
+    cdef Py_ssize_t i, j, down = A.row_step, across = A.col_step
+    if is_by_row(A):
         for i in range(A.rows):
-            line, scale = data + i * A.row_step, row_scale[i] if row_scale else 1
+            line, scale = data + i * down, row_scale[i] if row_scale else 1
             for j in range(A.cols):
-                out[i * row_step + j * col_step] = (line[j] - center[j]) * scale
+                shift = center[j] if center else 0
+                out[i * row_step + j * col_step] = (line[j * across] - shift) * scale
     else:
         for j in range(A.cols):
-            line, shift = data + j * A.col_step, center[j]
+            line, shift = data + j * across, center[j] if center else 0
             for i in range(A.rows):
                 scale = row_scale[i] if row_scale else 1
-                out[i * row_step + j * col_step] = (line[i * A.row_step] - shift) * scale
+                out[i * row_step + j * col_step] = (line[i * down] - shift) * scale
 
 
 cdef void pack(
     const Matrix* A, const double* row_scale, double* out,
     Py_ssize_t row_step, Py_ssize_t col_step,
 ) noexcept nogil:
-    """Copy A, which must have a center, to `out`, with each row times its scale (or NULL)."""
+    """Copy A to `out`, with each row times its scale (or NULL)."""
     if A.single:
         pack_from(A, <const float*>A.data, row_scale, out, row_step, col_step)
     else:

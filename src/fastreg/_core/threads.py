@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache
 from typing import Any, Self, TypeVar
 
@@ -15,6 +15,8 @@ from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_UNLIMITED = nullcontext()
 
 
 class _Cancelled(Exception):
@@ -77,6 +79,15 @@ class SingleThreadedBlas:
         if self._owner:
             self._shared.blas_limit.close()
             self._shared.blas_lock.release()
+
+
+def blas_threads_for(size: int, threaded_from: int = 24) -> AbstractContextManager[object]:
+    """Holds BLAS to one thread while it factors a square of this side, if that is quicker.
+
+    Its threads gain little on a small square, and then spin against those of the next pass.
+    Below `threaded_from` it starts none anyway.
+    """
+    return SingleThreadedBlas() if threaded_from < size <= 600 else _UNLIMITED
 
 
 def thread_count(n_jobs: int | None = None) -> int:

@@ -2,15 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.utils import Tags
 
-from fastreg._core.chunks import lazy_on_dask
 from fastreg._core.estimator import Regressor
-from fastreg._core.inputs import check_predict_input, require_finite
-from fastreg.linear.prediction import predict_dense
-
-_SCALARS = (float, np.floating)
+from fastreg._core.inputs import check_predict_input
+from fastreg._core.lazy import lazy_on_dask
+from fastreg.linear.prediction import predict
 
 
 class LinearModel(Regressor):
@@ -34,20 +31,7 @@ class LinearModel(Regressor):
         ndarray of shape (n_samples,) or (n_samples, n_targets)
             Summed in float64, and returned as float32 if both X and ``coef_`` are.
         """
-        X = check_predict_input(self, X, sparse=True)
-        coef = np.ascontiguousarray(self.coef_, np.float64)
-        if coef.ndim == 1 and isinstance(X, np.ndarray) and isinstance(self.intercept_, _SCALARS):
-            predictions = predict_dense(X, coef, self.intercept_)
-        else:
-            with np.errstate(invalid="ignore"):
-                predictions = X @ coef.T
-                # Even a zero coefficient passes on NaN and infinity.
-                if not np.isfinite(predictions[:, 0] if coef.ndim == 2 else predictions).all():
-                    require_finite(X=X)
-            predictions += self.intercept_
-        if X.dtype.itemsize == 4 and np.asarray(self.coef_).dtype == np.float32:
-            return predictions.astype(np.float32)
-        return predictions
+        return predict(check_predict_input(self, X, sparse=True), self.coef_, self.intercept_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

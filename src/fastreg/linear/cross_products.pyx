@@ -5,14 +5,15 @@ from scipy.linalg.cython_lapack cimport dtpqrt
 
 from fastreg._core.blas cimport syrk
 from fastreg._core.buffers cimport values
-from fastreg._core.matrix cimport GRAM_ALIGNMENT, Matrix, submatrix
+from fastreg._core.interrupts cimport account, pause
+from fastreg._core.matrix cimport GRAM_ALIGNMENT, Matrix, is_by_row, submatrix
+from fastreg._core.symmetric cimport mirror_upper
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport Compressed, Design, SparseDesign
+from fastreg.linear.design.base cimport Design
+from fastreg.linear.design.sparse cimport Compressed, SparseDesign
 from fastreg.linear.rows cimport Rows
 
 from numpy import empty, flatnonzero, intp, zeros
-
-from fastreg._core.threads import check_interrupt
 
 cdef enum:
     WIDEST_WITHOUT_BLAS = 120
@@ -20,7 +21,6 @@ cdef enum:
     BLAS_ROWS = 512
     QR_ROWS = 256
     SAMPLE_ROWS = 32
-    PRODUCTS_BETWEEN_CHECKS = 1 << 24
 
 # Sums about a point this many variances from the mean lose two digits when they are centred.
 cdef double FAR_FROM_MEAN = 100
@@ -63,7 +63,7 @@ def cross_products(Rows rows, Py_ssize_t start, Py_ssize_t stop):
         stop - start, <Py_ssize_t>BLAS_ROWS if use_blas else max(NARROW_BLOCK // padded, 128)
     )
     # BLAS takes either order, which spares a transposition.
-    cdef bint by_column = use_blas and rows.dense and rows.features.col_step != 1
+    cdef bint by_column = use_blas and rows.dense and not is_by_row(&rows.features)
     cdef Py_ssize_t row_step = 1 if by_column else padded, col_step = height if by_column else 1
     result, buffer = zeros((padded, padded)), zeros(height * padded + GRAM_ALIGNMENT)
     cdef double* gram = values(result)
@@ -76,8 +76,7 @@ def cross_products(Rows rows, Py_ssize_t start, Py_ssize_t stop):
                 syrk(
                     not by_column, width, count, 1, block, max(row_step, col_step), 1, gram, padded
                 )
-                with gil:
-                    check_interrupt()
+                pause()
             else:
                 simd.add_gram(count, width, padded, block, gram)
             start += count
@@ -123,11 +122,7 @@ def sparse_cross_products(Rows rows, Py_ssize_t start, Py_ssize_t stop):
                 line, factor = &gram[columns[a], 0], entries[a] * scale
                 for b in range(a, count):
                     line[columns[b]] += factor * entries[b]
-            work += count * count
-            if work > PRODUCTS_BETWEEN_CHECKS:
-                work = 0
-                with gil:
-                    check_interrupt()
+            account(&work, count * count)
         for a in range(width):
             for b in range(a):
                 gram[b, a] += gram[a, b]
@@ -140,7 +135,8 @@ def centre(sums, origin):
     The better origin is None unless this one cost digits. All is None if a sum is not finite.
     """
     cdef Py_ssize_t i, j, width = len(origin), step = len(sums)
-    cdef const double* gram = values(sums)
+    cdef double* gram = values(sums)
+    cdef double* column = gram + width * step  # the last row mirrors the column of sums
     cdef double weight = gram[width * step + width], trace = weight
     for i in range(width):
         trace += gram[i * step + i]
@@ -150,16 +146,16 @@ def centre(sums, origin):
     cdef double* offset = values(offset_array)
     cdef double* products = values(product_array)
     for i in range(width):
-        offset[i] = gram[i * step + width] / weight if weight else 0
+        column[i] = gram[i * step + width]
+        offset[i] = column[i] / weight if weight else 0
     for i in range(width):
         for j in range(i, width):
-            products[i * width + j] = products[j * width + i] = (
-                gram[i * step + j] - offset[i] * gram[j * step + width]
-            )
-        if offset[i] * gram[i * step + width] > FAR_FROM_MEAN * products[i * width + i]:
+            products[i * width + j] = gram[i * step + j] - offset[i] * column[j]
+        if offset[i] * column[i] > FAR_FROM_MEAN * products[i * width + i]:
             if better is None:
                 better = origin.copy()
             better[i] += offset[i]
+    mirror_upper(products, width, width)
     return weight, offset_array, product_array, better
 
 
@@ -181,6 +177,6 @@ def triangular_factor(Rows rows, Py_ssize_t start, Py_ssize_t stop):
                 &count, &width, &full, &panel, &factor[0, 0], &width, &block[0, 0], &height,
                 &work[0, 0], &panel, &work[1, 0], &info,
             )
-        check_interrupt()
+            pause()
         start += count
     return result

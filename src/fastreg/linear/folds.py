@@ -18,6 +18,7 @@ from fastreg.linear.row_summary import RowSummary, summarise
 Fold = tuple[Indices, Indices]
 Part = TypeVar("Part")
 
+NO_WEIGHTED_FOLD = "No fold of cv has rows of non-zero weight to both train and test on."
 _GATHERED_ELEMENTS = 1 << 20
 
 
@@ -28,27 +29,45 @@ def splitter_router(estimator: Any) -> MetadataRouter:
     return router.add(splitter=check_cv(estimator.cv), method_mapping=mapping)
 
 
+def route_metadata(estimator: Any, params: dict[str, Any], child: str, method: str) -> Any:
+    """Those of the extra arguments of the estimator's ``fit`` that its child's method wants."""
+    if get_config()["enable_metadata_routing"]:
+        return process_routing(estimator, "fit", **params).get(child, {}).get(method, {})
+    if params:
+        raise ValueError(
+            f"Passing extra keyword arguments to {type(estimator).__name__}.fit is only supported "
+            "if enable_metadata_routing=True, which you can set using `sklearn.set_config`. "
+            f"Extra parameters passed are: {sorted(params)}"
+        )
+    return {}
+
+
 def split_rows(estimator: Any, X: Features, y: Floats, params: dict[str, Any]) -> list[Fold]:
     """The (train, test) row numbers from ``estimator.cv``.
 
     `params` are the extra arguments of ``fit``, such as ``groups``. They reach the splitter
     through the estimator's metadata router, where it must be named "splitter".
     """
-    routed = {}
-    if get_config()["enable_metadata_routing"]:
-        routed = process_routing(estimator, "fit", **params).get("splitter", {}).get("split", {})
-    elif params:
-        raise ValueError(
-            f"Passing extra keyword arguments to {type(estimator).__name__}.fit is only supported "
-            "if enable_metadata_routing=True, which you can set using `sklearn.set_config`. "
-            f"Extra parameters passed are: {sorted(params)}"
-        )
+    routed = route_metadata(estimator, params, "splitter", "split")
     rows = np.arange(len(y))  # indexing it turns masks, lists and negative numbers into numbers
     splits = check_cv(estimator.cv).split(X, y, **routed)
     folds = [(rows[train], rows[test]) for train, test in splits]
     if not folds:
         raise ValueError("cv gave no folds. If it is a generator, it may have been used already.")
     return folds
+
+
+def weighted_folds(folds: list[Fold], weights: Floats) -> list[Fold]:
+    """Rows of weight zero are absent, and so is a fold that has no others to fit or to test."""
+    kept = [fold for fold in folds if all(weights[rows].any() for rows in fold)]
+    if not kept:
+        raise ValueError(NO_WEIGHTED_FOLD)
+    return kept
+
+
+def as_slice(rows: Indices) -> slice | Indices:
+    """A slice if the rows are consecutive, so that indexing with them makes no copy."""
+    return slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
 
 
 def held_out_summaries(
@@ -94,8 +113,8 @@ def _summarise(design: Design, Y: Floats, rows: Indices) -> RowSummary:
     if len(rows) == 0:
         width = design.n_features + Y.shape[1]
         return RowSummary(0.0, np.zeros(width), np.zeros(width), np.zeros((width, width)))
-    if (np.diff(rows) == 1).all():
-        return part(slice(rows[0], rows[-1] + 1))
+    if isinstance(span := as_slice(rows), slice):
+        return part(span)
     height = max(_GATHERED_ELEMENTS // design.n_features, design.n_features)
     blocks = row_blocks(len(rows), height)
     return reduce(RowSummary.merge, (part(rows[start:stop]) for start, stop in blocks))

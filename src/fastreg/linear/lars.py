@@ -7,12 +7,12 @@ from sklearn.utils import Tags, check_random_state
 
 from fastreg._core.inputs import check_fit_inputs
 from fastreg._core.parameters import check_flags, check_option, check_real
+from fastreg._core.precision import EPSILON
 from fastreg._core.threads import parallel_map
 from fastreg.linear.base import LinearModel
 from fastreg.linear.design import make_design
 from fastreg.linear.lasso.least_angle import Knots, check_max_steps, trace_knots, warn_if_short
 from fastreg.linear.lasso.problem import Problem, path_problem
-from fastreg.linear.squares.problem import EPSILON
 
 
 def lars_path(

@@ -8,13 +8,13 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import check_fit_inputs
 from fastreg._core.parameters import check_integer, check_n_jobs
+from fastreg._core.precision import EPSILON
 from fastreg._core.threads import parallel_map
 from fastreg.linear.design import make_design
 from fastreg.linear.folds import split_rows, splitter_router
 from fastreg.linear.lars import LeastAngleModel
 from fastreg.linear.lasso.held_out import Errors, HeldOutFold, prepare_folds
 from fastreg.linear.lasso.least_angle import Knots, warn_if_short
-from fastreg.linear.squares.problem import EPSILON
 
 
 class LassoLarsCV(LeastAngleModel):

@@ -7,14 +7,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastreg._core.arrays import Floats, refuse_unconvertible
-from fastreg._core.chunks import lazy_on_dask
 from fastreg._core.estimator import Regressor
 from fastreg._core.inputs import check_fit_inputs, check_predict_input, require_finite
+from fastreg._core.lazy import lazy_on_dask
 from fastreg._core.parameters import check_integer, check_real
+from fastreg._core.precision import EPSILON
 from fastreg.linear.squares.inference import Inference, fit_statistics
 from fastreg.linear.squares.newton_basis import NewtonDesign, choose_nodes, to_powers
 from fastreg.linear.squares.powers import shrinkage
-from fastreg.linear.squares.problem import EPSILON, Problem, multiply
+from fastreg.linear.squares.problem import Problem
 from fastreg.linear.squares.refinement import solve_reduced
 from fastreg.linear.squares.report import RegressionSummary
 from fastreg.linear.squares.tall import reduce_tall
@@ -164,7 +165,7 @@ class PolynomialRegression(Regressor):
         return NewtonDesign(x, self._nodes, self._scales)
 
     def _evaluate(self, design: NewtonDesign) -> Floats:
-        predictions = multiply(design, self._newton) + self._constant
+        predictions = design.matmat(self._newton) + self._constant
         if not np.isfinite(predictions).all():
             raise ValueError("X is so far from the fitted rows that the polynomial overflows.")
         return predictions[:, 0] if self.coef_.ndim == 1 else predictions

@@ -1,5 +1,7 @@
-from typing import SupportsFloat
+from typing import Any
 
-from fastreg._core.arrays import Features, Floats
+import numpy as np
 
-def predict_dense(X: Features, coef: Floats, intercept: SupportsFloat) -> Floats: ...
+from fastreg._core.arrays import Features
+
+def predict(X: Features, coef: Any, intercept: Any) -> np.ndarray: ...

@@ -7,11 +7,19 @@ from sklearn.utils import check_random_state
 
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import check_fit_inputs
-from fastreg._core.parameters import check_flags, check_integer, check_option, check_real, reject
+from fastreg._core.parameters import (
+    check_flags,
+    check_integer,
+    check_option,
+    check_penalties,
+    check_real,
+    reject,
+)
+from fastreg._core.precision import EPSILON
 from fastreg.linear.design import make_design
 from fastreg.linear.squares.estimator import SquaredLossModel
 from fastreg.linear.squares.nonnegative import solve_reduced_nonnegative
-from fastreg.linear.squares.problem import EPSILON, Problem, Solution
+from fastreg.linear.squares.problem import Problem, Solution
 from fastreg.linear.squares.quasi_newton import QuasiNewton
 from fastreg.linear.squares.refinement import solve_each
 from fastreg.linear.squares.solve import solve, solve_by_descent, solve_positive
@@ -174,26 +182,13 @@ class Ridge(SquaredLossModel, StreamingModel):
     def _alpha_for(self, n_targets: int) -> float | Floats:
         if isinstance(self.alpha, float | int):
             return check_real(self, "alpha", self.alpha)
-        alphas = check_alphas(self, "alpha", self.alpha)
+        alphas = check_penalties(self, "alpha", self.alpha)
         if len(alphas) not in (1, n_targets):
             raise ValueError(
                 "Number of targets and number of penalties do not correspond: "
                 f"{len(alphas)} != {n_targets}"
             )
         return float(alphas[0]) if len(alphas) == 1 else alphas
-
-
-def check_alphas(owner: object, name: str, value: Any, *, allow_zero: bool = True) -> Floats:
-    """Return one or more finite, non-negative penalties as a new vector."""
-    given = np.array(value, ndmin=1)
-    if given.dtype.kind not in "iuf" or given.ndim != 1 or len(given) == 0:
-        reject(owner, name, value, "a float or a non-empty sequence of floats")
-    alphas = given.astype(np.float64)
-    valid = np.isfinite(alphas) & (alphas >= 0 if allow_zero else alphas > 0)
-    if not valid.all():
-        first, relation = valid.argmin(), ">=" if allow_zero else ">"
-        raise ValueError(f"{name}[{first}] == {given[first]}, must be {relation} 0.0 and finite.")
-    return alphas
 
 
 def ridge_path(
@@ -224,7 +219,7 @@ def ridge_path(
     >>> ridge_path([[0], [1], [2]], [1, 3, 5], [0, 2, 6])[1]
     array([[2. , 1. , 0.5]])
     """
-    alphas = check_alphas("ridge_path", "alphas", alphas)
+    alphas = check_penalties("ridge_path", "alphas", alphas)
     if not isinstance(fit_intercept, bool | np.bool_):
         reject("ridge_path", "fit_intercept", fit_intercept, "True or False")
     X, y, weights = check_fit_inputs(None, X, y, sample_weight, sparse=True, multi_output=True)

@@ -1,30 +1,29 @@
 """Ridge regression with its penalty chosen by cross-validation."""
 
-import warnings
-from inspect import signature
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 from sklearn.utils import _safe_indexing
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from fastreg._core.arrays import Floats, Indices, is_dask
-from fastreg._core.chunks import ChunkedRows, r_squared
+from fastreg._core.chunks import ChunkedRows
 from fastreg._core.inputs import reject_underflow, require_finite
-from fastreg._core.parameters import check_flags, check_option, reject
+from fastreg._core.parameters import check_flags, check_option, check_penalties, reject
+from fastreg._core.precision import SMALLEST_SQUARE
+from fastreg._core.scores import r_squared
+from fastreg._core.threads import blas_threads_for
 from fastreg.linear.design import make_design
-from fastreg.linear.folds import split_rows, splitter_router
-from fastreg.linear.ridge import Ridge, check_alphas
+from fastreg.linear.folds import as_slice, split_rows, splitter_router
+from fastreg.linear.ridge import Ridge
+from fastreg.linear.scorers import Identity, for_rows, scorer_arguments
 from fastreg.linear.squares.estimator import SquaredLossModel
 from fastreg.linear.squares.k_fold import Fits, FoldFits
 from fastreg.linear.squares.leave_one_out import LeaveOneOut, alpha_batches
-from fastreg.linear.squares.problem import Problem, Solution, blas_threads_for
-from fastreg.linear.squares.reduction import SMALLEST_SQUARE
+from fastreg.linear.squares.problem import Problem, Solution
 from fastreg.linear.squares.refinement import solve_each
-from fastreg.linear.squares.spectrum import find_spectrum, take_rows
+from fastreg.linear.squares.spectrum import find_spectrum
 from fastreg.linear.streaming.ridge_scores import k_fold_scores, leave_one_out_squares
 from fastreg.linear.streaming.sources import chunked_folds, chunked_total
 
@@ -121,7 +120,7 @@ class RidgeCV(SquaredLossModel):
         problem, y = self._read(X, y, sample_weight)
         k, weights = problem.Y.shape[1], problem.design.weights
         _check_squares(np.abs(y).max())
-        score_params = self._score_params(weights, params)
+        score_params = scorer_arguments(self, weights, params)
         with blas_threads_for(min(problem.design.X.shape)):
             if self.cv is None:
                 fits, scores = self._leave_one_out(problem, y, alphas, score_params)
@@ -181,23 +180,7 @@ class RidgeCV(SquaredLossModel):
         for name in ("store_cv_results", "alpha_per_target"):
             if self.cv is not None and getattr(self, name):
                 raise ValueError(f"cv!=None and {name}=True are incompatible")
-        return check_alphas(self, "alphas", self.alphas, allow_zero=self.cv is not None)
-
-    def _score_params(self, weights: Floats | None, params: dict[str, Any]) -> dict[str, Any]:
-        weighted = {} if weights is None else {"sample_weight": weights}
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params, **weighted)
-            return dict(routed.get("scorer", {}).get("score", {}))
-        if params:
-            raise ValueError(
-                f"Passing {sorted(params)} to RidgeCV.fit is only supported if "
-                "enable_metadata_routing=True, which you can set using `sklearn.set_config`."
-            )
-        if weighted and self.scoring is not None and not _takes_weights(get_scorer(self.scoring)):
-            message = "The scorer does not support sample_weight, so the scores are unweighted."
-            warnings.warn(message, UserWarning, stacklevel=3)
-            return {}
-        return weighted
+        return check_penalties(self, "alphas", self.alphas, allow_zero=self.cv is not None)
 
     def _leave_one_out(
         self, problem: Problem, y: Floats, alphas: Floats, score_params: dict[str, Any]
@@ -232,7 +215,7 @@ class RidgeCV(SquaredLossModel):
                     if per_target
                     else [(results.reshape(y.shape), y)]
                 )
-                each_score.append([scorer(_Identity(), *pair, **score_params) for pair in pairs])
+                each_score.append([scorer(Identity(), *pair, **score_params) for pair in pairs])
             if stored is not None:
                 stored[:, :, number] = results
         if stored is not None:
@@ -249,8 +232,8 @@ class RidgeCV(SquaredLossModel):
         names = {key: value for key, value in vars(self).items() if key.endswith("_in_")}
 
         def score(fits: Fits, test: Indices) -> Floats:
-            rows = _safe_indexing(X, test) if is_frame else take_rows(design.X, test)
-            params = {key: _for_rows(value, test, len(y)) for key, value in score_params.items()}
+            rows = _safe_indexing(X, test) if is_frame else design.X[as_slice(test)]
+            params = {key: for_rows(value, test, len(y)) for key, value in score_params.items()}
             scores = []
             for batch in alpha_batches(len(alphas), k * design.n_features):
                 for alpha, *fit in zip(alphas[batch], *fits.path(alphas[batch]), strict=True):
@@ -269,30 +252,6 @@ class RidgeCV(SquaredLossModel):
             return router
         mapping = MethodMapping().add(caller="fit", callee="score")
         return router.add(scorer=get_scorer(self.scoring), method_mapping=mapping)
-
-
-class _Identity(RegressorMixin, BaseEstimator):
-    """Lets a scorer judge predictions that are already made."""
-
-    def predict(self, predictions: Floats) -> Floats:
-        return predictions
-
-
-def _takes_weights(scorer: Any) -> bool:
-    if not hasattr(scorer, "get_metadata_routing"):
-        return "sample_weight" in signature(scorer).parameters
-    # Made by make_scorer. Its metric decides, and no public attribute shows that in every release.
-    values = np.array([1.0, 2.0, 3.0])
-    try:
-        scorer(_Identity(), values, values, sample_weight=values)
-    except Exception as error:
-        return not (isinstance(error, TypeError) and "sample_weight" in str(error))
-    return True
-
-
-def _for_rows(metadata: Any, rows: Indices, n_samples: int) -> Any:
-    per_row = np.ndim(metadata) > 0 and len(metadata) == n_samples
-    return _safe_indexing(metadata, rows) if per_row else metadata
 
 
 def _check_squares(size_of_y: float) -> None:

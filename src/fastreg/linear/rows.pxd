@@ -1,5 +1,5 @@
 from fastreg._core.matrix cimport Matrix
-from fastreg.linear.design cimport Design
+from fastreg.linear.design.base cimport Design
 
 
 cdef class Rows:

@@ -3,7 +3,7 @@
 from fastreg._core.buffers cimport values
 from fastreg._core.matrix cimport row_major, submatrix
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport DenseDesign
+from fastreg.linear.design.dense cimport DenseDesign
 
 from numpy import zeros
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fastreg._core.arrays import Floats
-from fastreg._core.chunks import lazy_on_dask
 from fastreg._core.estimator import Regressor
 from fastreg._core.inputs import (
     check_fit_inputs,
@@ -15,12 +14,12 @@ from fastreg._core.inputs import (
     reject_non_finite,
     require_finite,
 )
+from fastreg._core.lazy import lazy_on_dask
 from fastreg._core.parameters import (
     check_flags,
     check_integer,
+    check_interval,
     check_n_jobs,
-    check_option,
-    check_real,
 )
 from fastreg.local.intervals import residual_scale
 from fastreg.local.responses import is_summable
@@ -138,8 +137,7 @@ class LocalRegressor(Regressor):
         -------
         lower, upper : ndarray of shape (n_queries,)
         """
-        level = check_real("predict_interval", "level", level, 0, 1, ends="()")
-        check_option("predict_interval", "kind", kind, ("confidence", "prediction"))
+        level = check_interval(level, kind)
         queries = self._read_queries(X)
         smoother, noise_model = self._smoother(), self._noise_model()
         scale, df = residual_scale(smoother, *noise_model)

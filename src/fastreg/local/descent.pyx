@@ -9,10 +9,11 @@ import numpy as np
 
 from libc.math cimport fabs
 
+from fastreg._core.interrupts cimport account
 from fastreg.local.power_sums cimport MAX_POWER, PowerSums, half_width, middle, view_sums
 from fastreg.local.problem cimport Kernel, Problem, compact_weight
 from fastreg.local.solve cimport BATCH, Batch, batch_length, lay_out_batch, solve_batch
-from fastreg.local.tree cimport account, advance, first_row, leaf_size
+from fastreg.local.tree cimport advance, first_row, leaf_size
 
 
 cdef struct Descent:

@@ -8,13 +8,14 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
+from fastreg._core.interrupts cimport account
 from fastreg._core.vector cimport simd
 from fastreg.local.exponential cimport exponential
 from fastreg.local.problem cimport GAUSSIAN, Problem, compact_weight, fill_monomials
 from fastreg.local.solve cimport (
     System, find_influence, is_trusted, lay_out, orthogonalize, solve, system_length,
 )
-from fastreg.local.tree cimport LEAF, Tree, account, first_row, leaf_size, next_leaf
+from fastreg.local.tree cimport LEAF, Tree, first_row, leaf_size, next_leaf
 
 cdef enum:
     CHUNK = 128

@@ -16,12 +16,13 @@ import numpy as np
 cimport cython
 from libc.math cimport M_PI, exp, fabs, floor, sqrt
 
+from fastreg._core.interrupts cimport account
 from fastreg.local.exponential cimport exponential
 from fastreg.local.problem cimport Problem, fill_features, row_weight
 from fastreg.local.solve cimport (
     BATCH, Batch, batch_length, lay_out_batch, remove_own_rows, solve_batch,
 )
-from fastreg.local.tree cimport LEAF, Tree, account, first_row, leaf_size, next_leaf
+from fastreg.local.tree cimport LEAF, Tree, first_row, leaf_size, next_leaf
 
 cdef enum:
     SPAN = 48  # the nodes along each axis that a point touches; the next has a weight of 2e-27

@@ -4,10 +4,9 @@ import numpy as np
 
 from libc.math cimport sqrt
 
+from fastreg._core.interrupts cimport account
 from fastreg.local.selection cimport kth_smallest
-from fastreg.local.tree cimport (
-    LEAF, Tree, account, advance, first_row, leaf_size, next_leaf, squared_gap,
-)
+from fastreg.local.tree cimport LEAF, Tree, advance, first_row, leaf_size, next_leaf, squared_gap
 
 # Above any squared distance that the estimators let through, and still finite.
 cdef double EVERYWHERE = 1e307

@@ -11,13 +11,14 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.string cimport memset
 
+from fastreg._core.interrupts cimport account
 from fastreg._core.lanes cimport LANES
 from fastreg.local.exponential cimport exponential
 from fastreg.local.problem cimport (
     EPANECHNIKOV, GAUSSIAN, TRICUBE, Kernel, Problem, compact_weight, fill_features,
 )
 from fastreg.local.solve cimport BATCH, Batch, batch_length, lay_out_batch, solve_batch
-from fastreg.local.tree cimport LEAF, Tree, account, first_row, leaf_size, next_leaf
+from fastreg.local.tree cimport LEAF, Tree, first_row, leaf_size, next_leaf
 
 # The moments of GROUP queries, DEPTH at a time, stay in registers while a leaf's rows go past.
 cdef enum:

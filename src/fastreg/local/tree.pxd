@@ -11,17 +11,6 @@ cdef struct Tree:
     const double* boxes  # [node][low, high][d]; an empty node has low = inf, high = -inf
     const double* scale  # [d]: distances are measured after multiplying by this
 
-cdef int pause() except -1 nogil
-
-
-cdef inline int account(Py_ssize_t* work, Py_ssize_t amount) except -1 nogil:
-    """Count operations, and look for Ctrl-C every few milliseconds' worth."""
-    work[0] += amount
-    if work[0] > 20_000_000:
-        work[0] = 0
-        pause()
-    return 0
-
 
 cdef inline Py_ssize_t first_row(const Tree* tree, Py_ssize_t leaf) noexcept nogil:
     return (leaf - tree.leaves) * LEAF

@@ -1,18 +1,11 @@
 """Puts points in the order of a k-d tree, and bounds its nodes. tree.pxd gives the layout."""
 
-import numpy as np
-
-from fastreg._core.threads import check_interrupt
-
 from libc.math cimport INFINITY
 
+from fastreg._core.interrupts cimport account
 from fastreg.local.selection cimport kth_smallest
 
-
-cdef int pause() except -1 nogil:
-    with gil:
-        check_interrupt()
-    return 0
+import numpy as np
 
 
 cdef Py_ssize_t widest_feature(

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, OptimizeResult
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
 
 from fastreg._core.arrays import Floats
 from fastreg._core.parameters import check_integer, check_real
@@ -46,6 +48,13 @@ def spread(values: Any, shape: int | tuple[int, ...], name: str) -> Floats:
     except ValueError as error:
         raise ValueError(f"`{name}` does not fit the shape {array.shape}: {error}") from None
     return array
+
+
+def densify(matrix: Any) -> Any:
+    """A Jacobian or Hessian as an array, if it is sparse or an operator."""
+    if issparse(matrix):
+        return matrix.toarray()
+    return matrix @ np.eye(matrix.shape[1]) if isinstance(matrix, LinearOperator) else matrix
 
 
 def read_box(bounds: Any, shape: int | tuple[int, ...]) -> Box:

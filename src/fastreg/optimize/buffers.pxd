@@ -29,5 +29,5 @@ cdef inline void copy(Py_ssize_t n, const double* source, double* target) noexce
 
 
 cdef object new_vector(Py_ssize_t n, const double* values)
-cdef object real_array(object returned, str source)
+cpdef object real_array(object returned, str source)
 cdef int read_vector(object returned, Py_ssize_t n, double* out, str source) except -1

@@ -13,7 +13,7 @@ cdef object new_vector(Py_ssize_t n, const double* values):
     return array
 
 
-cdef object real_array(object returned, str source):
+cpdef object real_array(object returned, str source):
     """What the callback named `source` returned, as a C-contiguous float64 array."""
     array = np.asarray(returned)
     if returned is None or array.dtype.kind not in "fiubO":

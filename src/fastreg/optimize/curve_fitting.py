@@ -10,6 +10,7 @@ from scipy.optimize import OptimizeWarning
 
 from fastreg._core.arrays import Floats
 from fastreg.optimize.arguments import NO_BOUNDS, read_box, read_callback, read_reals, read_start
+from fastreg.optimize.buffers import real_array
 from fastreg.optimize.curve_data import (
     apply_nan_policy,
     count_parameters,
@@ -170,6 +171,7 @@ def _read_options(method: str, kwargs: dict[str, Any]) -> Settings:
 
 def _broadcast(f: Callable[..., Any], first: Any, ydata: Floats) -> tuple[Any, Any, Floats]:
     """Let a constant model, or a single y, stand for every point."""
+    real_array(first[()], "The model")
     if first.size != 1 and ydata.size != 1:
         if first.squeeze().shape == ydata.squeeze().shape:
             return f, first, ydata

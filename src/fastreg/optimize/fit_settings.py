@@ -6,12 +6,10 @@ from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator
 
 from fastreg._core.arrays import Floats
 from fastreg._core.parameters import InvalidParameterError, check_option, check_real
-from fastreg.optimize.arguments import Box, read_count, read_tolerance
+from fastreg.optimize.arguments import Box, densify, read_count, read_tolerance
 from fastreg.optimize.batch import Batch
 from fastreg.optimize.convergence import Status
 from fastreg.optimize.levenberg_marquardt import LevenbergMarquardt
@@ -137,10 +135,7 @@ def jacobian_columns(
     """A function that returns the Jacobian's columns as rows, or None for differences."""
 
     def given(x: Floats) -> Any:
-        matrix = jac(x)
-        if sparse.issparse(matrix) or isinstance(matrix, LinearOperator):
-            matrix = matrix @ np.eye(matrix.shape[1])
-        matrix = np.asarray(matrix)
+        matrix = np.asarray(densify(jac(x)))
         expected = (n, m) if transposed else (m, n)
         if matrix.shape != expected and not (min(m, n) == 1 and matrix.size == m * n):
             raise InvalidParameterError(

@@ -8,14 +8,14 @@ from math import inf
 from typing import Any
 
 import numpy as np
-from scipy import LowLevelCallable, sparse
+from scipy import LowLevelCallable
 from scipy.optimize import OptimizeResult, OptimizeWarning
-from scipy.sparse.linalg import LinearOperator
 
 from fastreg._core.arrays import Floats
 from fastreg._core.parameters import check_integer, check_option, check_real, reject
 from fastreg.optimize.arguments import (
     Box,
+    densify,
     read_callback,
     read_count,
     read_intervals,
@@ -293,13 +293,8 @@ def _direction(
 
 
 def _hessian(hess: Any, hessp: Any, args: tuple) -> Callable[[Floats], Any] | None:
-    def dense(x: Floats) -> Any:
-        matrix = hess(x, *args)
-        is_operator = sparse.issparse(matrix) or isinstance(matrix, LinearOperator)
-        return matrix @ np.eye(len(x)) if is_operator else matrix
-
     if callable(hess):
-        return dense
+        return lambda x: densify(hess(x, *args))
     check_option("minimize", "hess", hess, (None, *_SCHEMES))
     if hessp is not None:
         return lambda x: [hessp(x.copy(), axis, *args) for axis in np.eye(len(x))]

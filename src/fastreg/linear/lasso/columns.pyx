@@ -8,7 +8,7 @@ from libc.math cimport sqrt
 from libc.string cimport memcpy
 
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport Design
+from fastreg.linear.design.base cimport Design
 from fastreg.linear.lasso.penalty cimport pull
 from fastreg.linear.lasso.working_set cimport near_share
 

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 from fastreg._core.blas cimport gemm, syrk
 from fastreg._core.matrix cimport Matrix, row_major
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport Design
+from fastreg.linear.design.dense cimport DenseDesign
 from fastreg.linear.lasso.columns cimport ColumnWorkingSet
 from fastreg.linear.lasso.penalty cimport Penalty, pull
 from fastreg.linear.lasso.sketch cimport Sketch
@@ -23,11 +23,11 @@ cdef enum:
 
 
 cdef class DenseWorkingSet(ColumnWorkingSet):
-    cdef Design design
+    cdef DenseDesign design
     cdef Sketch sketch
     cdef double[:, ::1] columns
 
-    def __init__(self, Design design, y, xy, square, yy, Sketch sketch=None):
+    def __init__(self, DenseDesign design, y, xy, square, yy, Sketch sketch=None):
         ColumnWorkingSet.__init__(self, design, y, xy, square, yy)
         self.design, self.sketch = design, sketch
         capacity = min(self.n_features, FIRST_ELEMENTS // self.n_samples)

@@ -9,7 +9,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fastreg._core.arrays import Floats, Indices
-from fastreg._core.parameters import check_integer, check_option, check_real, reject
+from fastreg._core.parameters import (
+    check_integer,
+    check_option,
+    check_penalties,
+    check_real,
+    reject,
+)
 from fastreg.linear.lasso.descent_path import DescentPath
 from fastreg.linear.lasso.problem import Problem, unit_of
 
@@ -51,7 +57,7 @@ def check_settings(
     if penalty_factor is None:
         factors = np.ones(n_features)
     else:
-        factors = check_non_negative(owner, "penalty_factor", penalty_factor)
+        factors = check_penalties(owner, "penalty_factor", penalty_factor)
         if len(factors) != n_features:
             reject(owner, "penalty_factor", penalty_factor, f"of length {n_features}")
     return Settings(
@@ -63,23 +69,12 @@ def check_settings(
     )
 
 
-def check_non_negative(owner: object, name: str, values: Any) -> Floats:
-    expected = "a non-empty sequence of finite numbers that are not negative"
-    try:
-        array = np.array(values, np.float64)
-    except (TypeError, ValueError):
-        reject(owner, name, values, expected)
-    if array.ndim != 1 or not (array.size and array.min() >= 0 and array.max() < np.inf):
-        reject(owner, name, values, expected)
-    return array
-
-
 def check_alphas(owner: object, alphas: Any, eps: Any) -> int | Floats:
     """The length of an automatic grid, or the given alphas from largest to smallest."""
     check_real(owner, "eps", eps, ends="()")
     if isinstance(alphas, int | np.integer):
         return check_integer(owner, "alphas", alphas, 1, MAX_ALPHAS)
-    return -np.sort(-check_non_negative(owner, "alphas", alphas))
+    return -np.sort(-check_penalties(owner, "alphas", alphas))
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,14 @@ R is upper triangular and row-major, which LAPACK sees as lower triangular.
 
 from libc.math cimport hypot
 from libc.string cimport memmove
-from scipy.linalg.cython_blas cimport dtrsm, dtrsv
-from scipy.linalg.cython_lapack cimport dpotrf
+from scipy.linalg.cython_blas cimport dtrsv
 
-from fastreg._core.blas cimport syrk
+from fastreg._core.symmetric cimport extend_cholesky
 from fastreg._core.vector cimport simd
 
 import numpy as np
 
 from fastreg.linear.lasso.working_set import grown_square
-
-cdef enum:
-    FEW_COLUMNS = 3  # up to here, one solve for each beats a blocked one
-    BLOCK = 256  # columns between two looks for Ctrl-C
 
 
 cdef class Factor:
@@ -46,14 +41,12 @@ cdef class Factor:
             for a in range(b + 1):
                 self.R[a, b] = gram_row[self.members.slot[self.feature[a]]]
             self.R[b, b] += damping * self.R[b, b] + ridge * ridge_factor[j]
-        while self.size < stop:
-            count = min(stop - self.size, <Py_ssize_t>BLOCK)
-            if not factor_columns(&self.R[0, 0], self.R.shape[1], self.size, count):
-                return False
-            for b in range(self.size, self.size + count):
-                self.holds[self.feature[b]] = True
-            self.size += count
-            self.members.spend(0.5 * count * self.size * self.size)
+        if count and not extend_cholesky(&self.R[0, 0], self.R.shape[1], self.size, stop):
+            return False
+        for b in range(self.size, stop):
+            self.holds[self.feature[b]] = True
+        self.size = stop
+        self.members.spend(0.5 * count * stop * stop)
         return True
 
     cdef int remove(self, Py_ssize_t position, double* half_solved) except -1 nogil:
@@ -87,31 +80,14 @@ cdef class Factor:
     cdef void solve_lower(self, double* b) noexcept nogil:
         """b = inverse(R') b"""
         if self.size:
-            solve_triangle(b"N", &self.R[0, 0], self.R.shape[1], self.size, b, 1)
+            solve_triangle(b"N", &self.R[0, 0], self.R.shape[1], self.size, b)
 
     cdef void solve_upper(self, double* b) noexcept nogil:
         """b = inverse(R) b"""
         if self.size:
-            solve_triangle(b"T", &self.R[0, 0], self.R.shape[1], self.size, b, 1)
+            solve_triangle(b"T", &self.R[0, 0], self.R.shape[1], self.size, b)
 
 
-cdef inline void solve_triangle(
-    char operation, double* R, int step, int size, double* b, int b_step
-) noexcept nogil:
-    dtrsv("L", &operation, "N", &size, R, &step, b, &b_step)
-
-
-cdef bint factor_columns(double* R, int step, int size, int count) noexcept nogil:
-    """Turn `count` columns of the Gram matrix, right of `size` finished ones, into R's."""
-    cdef int b, info
-    cdef double one = 1
-    cdef double* corner = R + <Py_ssize_t>size * step + size
-    if size:
-        if count <= FEW_COLUMNS:
-            for b in range(count):
-                solve_triangle(b"N", R, step, size, R + size + b, step)
-        else:
-            dtrsm("R", "L", "T", "N", &count, &size, &one, R, &step, R + size, &step)
-        syrk(True, count, size, -1, R + size, step, 1, corner, step)
-    dpotrf("L", &count, corner, &step, &info)
-    return info == 0
+cdef void solve_triangle(char operation, double* R, int step, int size, double* b) noexcept nogil:
+    cdef int one = 1
+    dtrsv("L", &operation, "N", &size, R, &step, b, &one)

@@ -9,7 +9,7 @@ import numpy as np
 from fastreg._core.arrays import Floats, Indices
 from fastreg._core.threads import row_blocks
 from fastreg.linear.design import Design
-from fastreg.linear.folds import Fold, held_out_summaries
+from fastreg.linear.folds import Fold, held_out_summaries, weighted_folds
 from fastreg.linear.lasso.elastic import Path
 from fastreg.linear.lasso.problem import ColumnProblem, GramProblem, Problem, favours_gram
 from fastreg.linear.row_summary import RowSummary
@@ -35,9 +35,7 @@ def prepare_folds(
     """The problem of all rows, and the folds that have weight on both sides. None copies X."""
     p, Y = design.n_features, y[:, None]
     weights = np.ones(len(y)) if design.weights is None else design.weights
-    folds = [fold for fold in folds if all(weights[rows].any() for rows in fold)]
-    if not folds:
-        raise ValueError("No fold of cv has rows of non-zero weight to both train and test on.")
+    folds = weighted_folds(folds, weights)
     summaries_fit = 4 * len(folds) * p * p <= max(_SUMMARY_ELEMENTS, len(y) * p)
     if summaries_fit and favours_gram(design, paths=len(folds)):
         pairs, whole = held_out_summaries(design, Y, folds)

@@ -9,7 +9,6 @@ from fastreg.linear.design import Design, make_design
 from fastreg.linear.lasso.block_descent import BlockDescent
 from fastreg.linear.lasso.elastic import Convergence, Settings
 from fastreg.linear.lasso.problem import ColumnProblem, favours_gram, gram_problem, unit_of
-from fastreg.linear.squares.problem import multiply, multiply_transposed
 
 _CYCLES_PER_ROUND = 20
 _ROUNDING = 1e-14
@@ -70,8 +69,8 @@ class _Solver:
         self._correlate()
 
     def _correlate(self) -> None:
-        residuals = self.Y - multiply(self.design, self.W)
-        self.rss, self.C = np.square(residuals).sum(), multiply_transposed(self.design, residuals)
+        residuals = self.Y - self.design.matmat(self.W)
+        self.rss, self.C = np.square(residuals).sum(), self.design.rmatmat(residuals)
         self.sizes = _column_norms(self.W)
 
     def minimise(self, l1: float, l2: float) -> tuple[float, int, bool]:

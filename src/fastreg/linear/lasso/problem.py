@@ -9,6 +9,7 @@ import numpy as np
 
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite, reject_underflow
+from fastreg._core.precision import EPSILON, SMALLEST_SQUARE
 from fastreg._core.threads import SingleThreadedBlas
 from fastreg.linear.design import DenseDesign, Design, make_design
 from fastreg.linear.lasso.dense_columns import DenseWorkingSet
@@ -17,8 +18,6 @@ from fastreg.linear.lasso.sparse_columns import SparseWorkingSet
 from fastreg.linear.lasso.working_set import GramWorkingSet, WorkingSet
 from fastreg.linear.moments import column_moments
 from fastreg.linear.row_summary import RowSummary, summarise
-from fastreg.linear.squares.problem import EPSILON
-from fastreg.linear.squares.reduction import SMALLEST_SQUARE
 
 
 class Problem(ABC):

@@ -1,4 +1,4 @@
-from fastreg.linear.design import Design
+from fastreg.linear.design import DenseDesign
 
 class Sketch:
-    def __init__(self, design: Design) -> None: ...
+    def __init__(self, design: DenseDesign) -> None: ...

@@ -10,7 +10,7 @@ from libc.stdlib cimport calloc, free
 
 from fastreg._core.matrix cimport SHORT_BLOCK
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport Design
+from fastreg.linear.design.dense cimport DenseDesign
 from fastreg.linear.lasso.penalty cimport pull
 
 import numpy as np
@@ -30,8 +30,8 @@ cdef class Sketch:
     weighted residuals sum to zero.
     """
 
-    def __init__(self, Design design):
-        cdef Design plain = design.variant(design.center, None)
+    def __init__(self, DenseDesign design):
+        cdef DenseDesign plain = design.variant(design.center, None)
         cdef Py_ssize_t n = design.n_samples, p = design.n_features
         self.levels = np.zeros((p, (n + SHORT_BLOCK - 1) // SHORT_BLOCK * SHORT_BLOCK), np.int16)
         self.unit = np.empty(p)

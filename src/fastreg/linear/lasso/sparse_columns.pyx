@@ -7,7 +7,7 @@ u = y - x w. The state is u, then its weighted sum, then m'w.
 from libc.string cimport memcpy, memset
 
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport Compressed, SparseDesign
+from fastreg.linear.design.sparse cimport Compressed, SparseDesign, add_line, line_dot
 from fastreg.linear.lasso.columns cimport ColumnWorkingSet
 from fastreg.linear.lasso.penalty cimport Penalty, pull
 
@@ -15,18 +15,6 @@ import numpy as np
 
 # An indexed multiply-add takes as long as this many vectorised ones.
 cdef double INDEXED_COST = 6
-
-
-cdef inline double column_dot(const Compressed* X, Py_ssize_t j, const double* v) noexcept nogil:
-    cdef Py_ssize_t k = X.starts[j], stop = X.starts[j + 1], lane
-    cdef double[4] sums = [0, 0, 0, 0]
-    while k + 4 <= stop:
-        for lane in range(4):
-            sums[lane] += X.values[k + lane] * v[X.positions[k + lane]]
-        k += 4
-    for k in range(k, stop):
-        sums[0] += X.values[k] * v[X.positions[k]]
-    return (sums[0] + sums[1]) + (sums[2] + sums[3])
 
 
 cdef class SparseWorkingSet(ColumnWorkingSet):
@@ -100,16 +88,15 @@ cdef class SparseWorkingSet(ColumnWorkingSet):
                 i = self.X.positions[k]
                 stored += self.X.values[k] * self.weights[i] * state[i]
         else:
-            stored = column_dot(&self.X, j, state)
+            stored = line_dot(&self.X, j, state)
         return (
             stored + offset * self.column_sum[j]
             - self.shift[j] * (total + offset * self.total_weight)
         )
 
     cdef void subtract(self, Py_ssize_t s, double amount, double* state) noexcept nogil:
-        cdef Py_ssize_t k, j = self.feature[s]
-        for k in range(self.X.starts[j], self.X.starts[j + 1]):
-            state[self.X.positions[k]] -= amount * self.X.values[k]
+        cdef Py_ssize_t j = self.feature[s]
+        add_line(&self.X, j, -amount, state)
         state[self.n_samples] -= amount * self.column_sum[j]
         state[self.n_samples + 1] += amount * self.shift[j]
 
@@ -142,6 +129,6 @@ cdef class SparseWorkingSet(ColumnWorkingSet):
         for k in range(count):
             j = self.stale[k]
             self.bound[j] = pull(
-                column_dot(&self.X, j, v) - self.shift[j] * total, penalty.positive
+                line_dot(&self.X, j, v) - self.shift[j] * total, penalty.positive
             )
         return self.spend(<double>self.X.starts[self.n_features] * count / self.n_features)

@@ -19,7 +19,7 @@ cdef class WorkingSet:
     cdef double[:, ::1] gram  # filled for the first gram_size slots
 
     cdef double rss, rounding  # as of the last call of `measure`
-    cdef double work, next_poll
+    cdef Py_ssize_t work
     cdef double[::1] scores
 
     cdef int spend(self, double work) except -1 nogil

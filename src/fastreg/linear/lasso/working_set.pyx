@@ -8,14 +8,12 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy
 
+from fastreg._core.interrupts cimport account
 from fastreg._core.vector cimport simd
 from fastreg.linear.lasso.penalty cimport pull
 
 import numpy as np
 
-from fastreg._core.threads import check_interrupt
-
-cdef double WORK_BETWEEN_POLLS = 2e7
 cdef double WEAK_SHARE = 0.8
 
 
@@ -29,7 +27,6 @@ cdef class WorkingSet:
         self.feature = np.empty(self.n_features, np.intp)
         self.w, self.correlation, self.bound, self.scores = np.empty((4, self.n_features))
         self.gram = np.empty((0, 0))
-        self.next_poll = WORK_BETWEEN_POLLS
         self.measure()
 
     def start_from(self, const double[::1] coef):
@@ -43,12 +40,7 @@ cdef class WorkingSet:
 
     cdef int spend(self, double work) except -1 nogil:
         """Count work, in multiply-adds, and look for Ctrl-C now and then."""
-        self.work += work
-        if self.work > self.next_poll:
-            self.next_poll = self.work + WORK_BETWEEN_POLLS
-            with gil:
-                check_interrupt()
-        return 0
+        return account(&self.work, <Py_ssize_t>work)
 
     cdef Py_ssize_t support_size(self) noexcept nogil:
         cdef Py_ssize_t s, count = 0

@@ -9,12 +9,13 @@ from scipy.linalg import eigvalsh
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from fastreg._core.arrays import Floats
-from fastreg._core.parameters import check_integer, check_option, check_real
-from fastreg._core.threads import parallel_map, row_blocks
+from fastreg._core.parameters import check_integer, check_interval, check_real
+from fastreg._core.precision import SMALLEST_SQUARE
+from fastreg._core.threads import blas_threads_for, parallel_map, row_blocks
 from fastreg.linear.design import Design
-from fastreg.linear.squares.problem import Problem, Solution, blas_threads_for
+from fastreg.linear.squares.problem import Problem, Solution
 from fastreg.linear.squares.rank import invert
-from fastreg.linear.squares.reduction import SMALLEST_SQUARE, Reduction
+from fastreg.linear.squares.reduction import Reduction
 from fastreg.linear.squares.refinement import residual_squares
 from fastreg.linear.squares.report import RegressionSummary
 
@@ -93,8 +94,7 @@ class Inference:
         self, design: Design, predictions: Floats, level: float, kind: str
     ) -> tuple[Floats, Floats]:
         """The lower and upper limits around the `predictions` at the rows of the design."""
-        level = check_real("predict_interval", "level", level, 0, 1, ends="()")
-        check_option("predict_interval", "kind", kind, ("confidence", "prediction"))
+        level = check_interval(level, kind)
         root, p = self._inverse_root(), design.n_features
         origin, offset = (self.centred * part[:p] for part in self.location)
         design = design.variant(origin, None)

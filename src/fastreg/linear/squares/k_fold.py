@@ -6,14 +6,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from fastreg._core.arrays import Floats, Indices
-from fastreg._core.chunks import r_squared
+from fastreg._core.scores import r_squared
 from fastreg._core.threads import parallel_map
 from fastreg.linear.design import SparseDesign, make_design
-from fastreg.linear.folds import Fold, held_out_summaries
+from fastreg.linear.folds import Fold, as_slice, held_out_summaries, weighted_folds
 from fastreg.linear.squares.leave_one_out import alpha_batches
-from fastreg.linear.squares.problem import Problem, Solution, centre, multiply
+from fastreg.linear.squares.problem import Problem, Solution, centre
 from fastreg.linear.squares.solve import solve
-from fastreg.linear.squares.spectrum import find_spectrum, take_rows
+from fastreg.linear.squares.spectrum import find_spectrum
 from fastreg.linear.squares.tall import summary_holds_targets
 from fastreg.linear.squares.wide import inner_products
 
@@ -43,8 +43,8 @@ class _SeparateFits:
 
     def predict(self, rows: Indices, alphas: Floats) -> Floats:
         coef, intercepts = self.path(alphas)
-        design = make_design(take_rows(self.problem.design.X, rows))
-        predictions = multiply(design, coef.reshape(-1, design.n_features))
+        design = make_design(self.problem.design.X[as_slice(rows)])
+        predictions = design.matmat(coef.reshape(-1, design.n_features))
         return predictions.reshape(len(rows), *intercepts.shape) + intercepts
 
     def solve(self, alphas: Floats) -> Solution:
@@ -58,15 +58,7 @@ class FoldFits:
         self.problem, self.lowest_alpha = problem, lowest_alpha
         design, n = problem.design, problem.design.n_samples
         self.weights = np.ones(n) if design.weights is None else design.weights
-        # Rows of weight zero are absent, and so is a fold that has no others to fit or to test.
-        self.numbers = [
-            number
-            for number, fold in enumerate(folds)
-            if all(self.weights[rows].any() for rows in fold)
-        ]
-        if not self.numbers:
-            raise ValueError("No fold has rows of positive weight both to fit and to test.")
-        self.folds = folds
+        self.folds = folds = weighted_folds(folds, self.weights)
         self.separate = (
             isinstance(design, SparseDesign) and min(n, design.n_features) > _LARGEST_DECOMPOSED
         )
@@ -92,7 +84,8 @@ class FoldFits:
                 self._fits(self.problem.reweighted(weights), self.summaries[number]), test
             )
 
-        return parallel_map(task, self.numbers) if threaded else list(map(task, self.numbers))
+        numbers = range(len(self.folds))
+        return parallel_map(task, numbers) if threaded else list(map(task, numbers))
 
     def whole(self) -> Fits:
         """The fits on all rows."""
@@ -123,7 +116,7 @@ class FoldFits:
             return r_squared(squares, weights[test] @ deviations**2).mean(axis=1)
 
         squares = self.map(squared_errors, threaded=True)
-        tests = [self.folds[number][1] for number in self.numbers]
+        tests = [test for _, test in self.folds]
         if any(np.count_nonzero(weights[test]) < 2 for test in tests):
             return mean_score(np.sum(squares, axis=0), np.concatenate(tests))
         return np.mean(list(map(mean_score, squares, tests)), axis=0)

@@ -13,7 +13,7 @@ from libc.math cimport fabs, frexp, isfinite, ldexp
 from fastreg._core.buffers cimport values
 from fastreg._core.compensated cimport add_product
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport Design
+from fastreg.linear.design.base cimport Design
 
 import numpy as np
 

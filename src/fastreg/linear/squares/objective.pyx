@@ -1,7 +1,7 @@
 """The ridge objective for the quasi-Newton methods, which evaluate it without the GIL."""
 
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport Design
+from fastreg.linear.design.base cimport Design
 from fastreg.optimize.objective cimport Objective
 
 import numpy as np

@@ -1,6 +1,5 @@
 """The data of a least squares problem, and the form of its solution."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,15 +7,10 @@ import numpy as np
 
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
-from fastreg._core.threads import SingleThreadedBlas, parallel_map, row_blocks
-from fastreg.linear.design import Design, SparseDesign
+from fastreg._core.precision import EPSILON, SINGLE_EPSILON
+from fastreg.linear.design import Design
 from fastreg.linear.moments import column_moments, heaviest_row
 from fastreg.linear.squares.reduction import Reduction
-
-EPSILON = float(np.finfo(np.float64).eps)
-_SINGLE_EPSILON = float(np.finfo(np.float32).eps)
-_BLOCK_ELEMENTS = 1 << 18
-_UNLIMITED = nullcontext()
 
 
 def rounding_of(dtype: np.dtype[Any], alpha: float) -> float:
@@ -24,7 +18,7 @@ def rounding_of(dtype: np.dtype[Any], alpha: float) -> float:
 
     A penalty makes the answer unique, so the values then count as they stand.
     """
-    return _SINGLE_EPSILON if alpha == 0 and dtype.itemsize == 4 else EPSILON
+    return SINGLE_EPSILON if alpha == 0 and dtype.itemsize == 4 else EPSILON
 
 
 @dataclass(slots=True)
@@ -120,39 +114,6 @@ def centre_targets(problem: Problem) -> tuple[Floats, Floats, Floats]:
 
 def mean_of_rows(Y: Floats, weights: Floats | None) -> Floats:
     return Y.sum(axis=0) / len(Y) if weights is None else weights @ Y / weights.sum()
-
-
-def multiply(design: Design, coef: Floats) -> Floats:
-    """``A @ coef.T``"""
-    if _by_vectors(design, len(coef)):
-        return np.column_stack([design.matvec(np.ascontiguousarray(w)) for w in coef])
-    blocks = row_blocks(design.n_samples, max(_BLOCK_ELEMENTS // design.n_features, 32))
-    return np.vstack(
-        parallel_map(lambda rows: design.row_block(*rows) @ coef.T, blocks, design.n_jobs)
-    )
-
-
-def multiply_transposed(design: Design, columns: Floats) -> Floats:
-    """``columns.T @ A``"""
-    if _by_vectors(design, columns.shape[1]):
-        return np.array([design.rmatvec(np.ascontiguousarray(r)) for r in columns.T])
-    total = np.zeros((columns.shape[1], design.n_features))
-    for start, stop in row_blocks(design.n_samples, max(_BLOCK_ELEMENTS // design.n_features, 128)):
-        total += columns[start:stop].T @ design.row_block(start, stop)
-    return total
-
-
-def _by_vectors(design: Design, count: int) -> bool:
-    return count <= 2 or isinstance(design, SparseDesign)
-
-
-def blas_threads_for(size: int, threaded_from: int = 24) -> AbstractContextManager[object]:
-    """Holds BLAS to one thread while it factors a square of this side, if that is quicker.
-
-    Its threads gain little on a small square, and then spin against those of the next pass.
-    Below `threaded_from` it starts none anyway.
-    """
-    return SingleThreadedBlas() if threaded_from < size <= 600 else _UNLIMITED
 
 
 def group_by_alpha(alphas: Floats) -> list[tuple[float, np.ndarray]]:

@@ -1,9 +1,10 @@
 """The hot loops of wide and of large sparse problems."""
 
 from fastreg._core.blas cimport syrk
-from fastreg._core.matrix cimport Matrix, submatrix
+from fastreg._core.matrix cimport Matrix, is_by_row, submatrix
 from fastreg._core.vector cimport simd
-from fastreg.linear.design cimport Compressed, DenseDesign, SparseDesign
+from fastreg.linear.design.dense cimport DenseDesign
+from fastreg.linear.design.sparse cimport Compressed, SparseDesign, add_line, line_dot
 
 import numpy as np
 
@@ -16,7 +17,7 @@ cdef enum:
 def row_products(DenseDesign design, Py_ssize_t start, Py_ssize_t stop):
     """The upper triangle of B B', where B is columns start:stop of the design."""
     cdef Py_ssize_t count, n = design.n_samples
-    cdef bint by_column = design.matrix.col_step != 1
+    cdef bint by_column = not is_by_row(&design.matrix)
     cdef Py_ssize_t row_step = 1 if by_column else BAND, col_step = n if by_column else 1
     result = np.zeros((n, n))
     cdef double[:, ::1] products = result
@@ -35,6 +36,32 @@ def row_products(DenseDesign design, Py_ssize_t start, Py_ssize_t stop):
     return result
 
 
+def weighted_products(
+    const double[:, ::1] products, const Py_ssize_t[::1] rows, const double[::1] scales
+):
+    """products[rows][:, rows] * outer(scales, scales)"""
+    result = np.empty((rows.shape[0], rows.shape[0]))
+    cdef double[:, ::1] out = result
+    cdef Py_ssize_t a, b
+    with nogil:
+        for a in range(rows.shape[0]):
+            for b in range(rows.shape[0]):
+                out[a, b] = products[rows[a], rows[b]] * (scales[a] * scales[b])
+    return result
+
+
+def plus_outer_products(const double[:, ::1] matrix, const double[::1] u, const double[::1] v):
+    """matrix + u v' + v u'"""
+    result = np.empty((u.shape[0], u.shape[0]))
+    cdef double[:, ::1] out = result
+    cdef Py_ssize_t a, b
+    with nogil:
+        for a in range(u.shape[0]):
+            for b in range(u.shape[0]):
+                out[a, b] = matrix[a, b] + (u[a] * v[b] + v[a] * u[b])
+    return result
+
+
 def normal_product(
     SparseDesign design, const double[::1] v, double offset, Py_ssize_t start, Py_ssize_t stop,
     double[::1] out,
@@ -44,30 +71,16 @@ def normal_product(
     Each row is read from memory once, for both products.
     """
     cdef const Compressed* lines = &design.rows
-    cdef const int* positions = lines.positions
-    cdef const double* stored = lines.values
-    cdef Py_ssize_t i, k, m, first, last
-    cdef double[4] sums
+    cdef Py_ssize_t i, k
     cdef double factor, total = 0
     assert lines.count and v.shape[0] == out.shape[0] == design.n_features
     with nogil:
         for k in range(out.shape[0]):
             out[k] = 0
         for i in range(start, stop):
-            first, last = lines.starts[i], lines.starts[i + 1]
-            for m in range(4):
-                sums[m] = 0
-            k = first
-            while k + 4 <= last:
-                for m in range(4):
-                    sums[m] += stored[k + m] * v[positions[k + m]]
-                k += 4
-            for m in range(k, last):
-                sums[0] += stored[m] * v[positions[m]]
-            factor = (sums[0] + sums[1]) + (sums[2] + sums[3]) - offset
+            factor = line_dot(lines, i, &v[0]) - offset
             if design.row_scale:
                 factor *= design.row_scale[i] * design.row_scale[i]
             total += factor
-            for k in range(first, last):
-                out[positions[k]] += factor * stored[k]
+            add_line(lines, i, factor, &out[0])
     return total

@@ -13,7 +13,8 @@ from scipy.linalg import cholesky, lu, solve_triangular
 from scipy.linalg.lapack import dtrtri
 
 from fastreg._core.arrays import Floats, Indices
-from fastreg.linear.squares.problem import EPSILON, blas_threads_for
+from fastreg._core.precision import EPSILON
+from fastreg._core.threads import blas_threads_for
 
 # Stands in for the rounding of a column of zeros.
 _LEAST_ROUNDING = 1e-300

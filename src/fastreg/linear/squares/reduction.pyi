@@ -4,7 +4,6 @@ from fastreg._core.arrays import Floats
 from fastreg.linear.row_summary import RowSummary, TriangularSummary
 
 MAX_AMPLIFICATION: float
-SMALLEST_SQUARE: float
 
 class Reduction:
     weight: float

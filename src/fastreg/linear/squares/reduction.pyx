@@ -5,18 +5,19 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, hypot, isfinite, sqrt
 from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport dtrsm, dtrsv
-from scipy.linalg.cython_lapack cimport dpocon, dpotrf
+from scipy.linalg.cython_lapack cimport dpocon
 
 from fastreg._core.blas cimport gemm
 from fastreg._core.buffers cimport values
+from fastreg._core.symmetric cimport extend_cholesky
 from fastreg._core.vector cimport simd
 
 from numpy import empty, intc, zeros
 
+from fastreg._core.precision import SMALLEST_SQUARE
+
 # Cross-products lose the digits of the inverse of their correlation matrix. Half may go.
 MAX_AMPLIFICATION = 1e8
-# Below this, a sum of squares may have lost terms to underflow.
-SMALLEST_SQUARE = 1e-304
 # An upper bound on the amplification that is low enough to need no sharper estimate.
 cdef double HARMLESS_AMPLIFICATION = 1e3
 FIELDS = "weight centred location basis triangle rotated total_squares alpha noise".split()
@@ -211,7 +212,7 @@ def reduce_products(summary, int p, bint centred, double alpha, double epsilon):
     cdef Py_ssize_t i, j, t, width = len(product_array), k = width - p
     cdef double square, rounding = 0, root_weight = sqrt(summary.weight) if centred else 0
     cdef double smallest = SMALLEST_SQUARE
-    cdef int info
+    cdef bint definite
     triangle_array, scratch = zeros((p, p)), empty(4 * p)
     cdef const double* products = values(product_array)
     cdef const double* origin = values(summary.origin)
@@ -230,10 +231,8 @@ def reduce_products(summary, int p, bint centred, double alpha, double epsilon):
             triangle[i * p + i] = 1
             for j in range(i + 1, p):
                 triangle[i * p + j] = products[i * width + j] * scales[i] * scales[j]
-        info = 0
-        if p:
-            dpotrf(b"L", &p, triangle, &p, &info)
-    if info:
+        definite = extend_cholesky(triangle, p, 0, p)
+    if not definite:
         return None
     cdef double amplification = amplification_of(triangle, p, scales)
     if not (amplification <= <double>MAX_AMPLIFICATION and amplification * rounding < 1):

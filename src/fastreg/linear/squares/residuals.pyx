@@ -10,7 +10,7 @@ from libc.math cimport fma
 
 from fastreg._core.buffers cimport values
 from fastreg._core.compensated cimport add_product
-from fastreg.linear.design cimport Design
+from fastreg.linear.design.base cimport Design
 from fastreg.linear.rows cimport Rows
 
 from numpy import empty, zeros

@@ -6,18 +6,13 @@ import numpy as np
 from scipy.linalg.lapack import dgejsv
 
 from fastreg._core.arrays import Floats, Indices
+from fastreg._core.precision import EPSILON, SMALLEST_SQUARE
+from fastreg._core.threads import blas_threads_for
 from fastreg.linear.design import make_design
+from fastreg.linear.folds import as_slice
 from fastreg.linear.row_summary import RowSummary
-from fastreg.linear.squares.problem import (
-    EPSILON,
-    Centred,
-    Problem,
-    Solution,
-    blas_threads_for,
-    centre,
-    multiply,
-)
-from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, SMALLEST_SQUARE, Reduction
+from fastreg.linear.squares.problem import Centred, Problem, Solution, centre
+from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, Reduction
 from fastreg.linear.squares.refinement import solve_each
 from fastreg.linear.squares.tall import reduce_tall
 from fastreg.linear.squares.wide import (
@@ -102,8 +97,8 @@ class PrimalSpectrum(Spectrum):
 
     def predict(self, rows: Indices, alphas: Floats) -> Floats:
         coef, reduction, p = self.path(alphas)[0], self.reduction, len(self.to_left)
-        design = make_design(take_rows(self.design.X, rows), self.design.center)
-        predictions = multiply(design, coef.reshape(-1, p)).reshape(len(rows), *coef.shape[:2])
+        design = make_design(self.design.X[as_slice(rows)], self.design.center)
+        predictions = design.matmat(coef.reshape(-1, p)).reshape(len(rows), *coef.shape[:2])
         predictions += reduction.origin[p:] + (reduction.offset[p:] - coef @ reduction.offset[:p])
         return predictions
 
@@ -191,11 +186,6 @@ def find_spectrum(
         f"dependent. Use alphas above {dual.squares.max() / MAX_AMPLIFICATION:.1e}, or bring the "
         "columns to similar scales."
     )
-
-
-def take_rows(X: np.ndarray, rows: Indices) -> np.ndarray:
-    """X[rows], without a copy if they are consecutive."""
-    return X[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else X[rows]
 
 
 def _decompose(triangle: Floats) -> tuple[Floats, Floats, Floats]:

@@ -8,6 +8,8 @@ from scipy.linalg.lapack import dpstrf, dtpqrt
 
 from fastreg._core.arrays import Floats
 from fastreg._core.inputs import reject_non_finite
+from fastreg._core.precision import EPSILON, SMALLEST_SQUARE
+from fastreg._core.threads import blas_threads_for
 from fastreg.linear.row_summary import (
     RowSummary,
     TriangularSummary,
@@ -15,14 +17,7 @@ from fastreg.linear.row_summary import (
     summarise,
     triangularise,
 )
-from fastreg.linear.squares.problem import (
-    EPSILON,
-    Problem,
-    blas_threads_for,
-    centre_targets,
-    mean_of_rows,
-    multiply_transposed,
-)
+from fastreg.linear.squares.problem import Problem, centre_targets, mean_of_rows
 from fastreg.linear.squares.rank import (
     arithmetic_error,
     column_rounding,
@@ -30,12 +25,7 @@ from fastreg.linear.squares.rank import (
     invert,
     row_space,
 )
-from fastreg.linear.squares.reduction import (
-    MAX_AMPLIFICATION,
-    SMALLEST_SQUARE,
-    Reduction,
-    reduce_products,
-)
+from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, Reduction, reduce_products
 
 # Further batches cannot be refined against these rows, so their summary must be this accurate.
 _CONTINUABLE_NOISE = 1e-10
@@ -188,7 +178,7 @@ def _add_targets(reduction: Reduction, problem: Problem) -> Reduction:
         origin = mean_of_rows(problem.Y, design.weights)
     return reduction.replace(
         location=tuple(map(np.append, reduction.location, (origin, offset))),
-        rotated=reduction.rotate(multiply_transposed(design, targets)),
+        rotated=reduction.rotate(design.rmatmat(targets)),
         total_squares=total_squares,
     )
 

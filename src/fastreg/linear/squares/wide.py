@@ -5,24 +5,18 @@ from math import sqrt
 
 import numpy as np
 from scipy.linalg import cho_solve, qr
-from scipy.linalg.lapack import dpocon, dpotrf
+from scipy.linalg.lapack import dpocon
 
 from fastreg._core.arrays import Floats, Indices
+from fastreg._core.precision import EPSILON, SMALLEST_SQUARE
+from fastreg._core.symmetric import cholesky_in_place, symmetrise
 from fastreg._core.threads import parallel_map, row_blocks
 from fastreg.linear.design import DenseDesign, Design, SparseDesign
 from fastreg.linear.row_summary import stacked_factor
-from fastreg.linear.squares.problem import (
-    EPSILON,
-    Centred,
-    Problem,
-    Solution,
-    group_by_alpha,
-    multiply,
-    multiply_transposed,
-)
-from fastreg.linear.squares.products import row_products
+from fastreg.linear.squares.problem import Centred, Problem, Solution, group_by_alpha
+from fastreg.linear.squares.products import plus_outer_products, row_products, weighted_products
 from fastreg.linear.squares.rank import arithmetic_error, column_rounding, count_independent
-from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, SMALLEST_SQUARE, Reduction
+from fastreg.linear.squares.reduction import MAX_AMPLIFICATION, Reduction
 from fastreg.linear.squares.refinement import ACCEPTABLE_NOISE
 from fastreg.linear.squares.tall import orthogonal_noise
 
@@ -36,7 +30,7 @@ def inner_products(design: Design) -> Floats:
     """The inner products of the rows of X - center, without weights."""
     if isinstance(design, SparseDesign):
         stored, shift = design.storage.matrix, design.implicit_center
-        products, shifts = (stored @ stored.T).toarray(), stored @ shift - shift @ shift / 2
+        products, shifts = (stored @ stored.T).toarray("C"), stored @ shift - shift @ shift / 2
         products -= shifts
         products -= shifts[:, None]
         return products
@@ -46,8 +40,13 @@ def inner_products(design: Design) -> Floats:
     # Each task returns a square. With under four, BLAS's own threads share the work better.
     count = min(p // max(4 * n, _TASK_COLUMNS), _MAX_TASKS) // 4 * 4 or 1
     bands = row_blocks(p, -(-p // count))
-    upper = sum(parallel_map(lambda band: row_products(unweighted, *band), bands, design.n_jobs))
-    return upper + np.triu(upper, 1).T
+    products, *others = parallel_map(
+        lambda band: row_products(unweighted, *band), bands, design.n_jobs
+    )
+    for part in others:
+        products += part
+    symmetrise(products)
+    return products
 
 
 @dataclass(slots=True)
@@ -56,7 +55,9 @@ class DualSystem:
 
     rows: Indices
     root_weights: Floats
+    # AA' is products - outer(along, constant) - outer(constant, along).
     products: Floats
+    along: Floats
     # The unit vector that centring takes out of the products, or zeros without an intercept.
     constant: Floats
 
@@ -64,29 +65,29 @@ class DualSystem:
     def of(cls, products: Floats, weights: Floats | None, centred: bool) -> "DualSystem":
         """From the `inner_products` of the rows about any point."""
         rows, root_weights = np.arange(len(products)), np.ones(len(products))
-        if weights is None:
-            products = products.copy()
-        else:
+        if weights is not None:
             rows = np.flatnonzero(weights)
             root_weights = np.sqrt(weights[rows])
-            products = products[np.ix_(rows, rows)] * np.outer(root_weights, root_weights)
+            products = weighted_products(products, rows, root_weights)
         constant = centred * root_weights / np.linalg.norm(root_weights)
-        along = products @ constant
-        removed = np.outer(along - constant * (constant @ along / 2), constant)
-        products -= removed
-        products -= removed.T
-        return cls(rows, root_weights, products, constant)
+        along = np.einsum("ij,j", products, constant)
+        along -= constant * (constant @ along / 2)
+        return cls(rows, root_weights, products, along, constant)
+
+    def trace(self) -> float:
+        return max(float(self.products.trace() - 2 * self.along @ self.constant), 0.0)
 
     def completed(self, sign: int) -> Floats:
-        """The products with a typical eigenvalue of the given sign in place of centring's zero."""
-        typical = self.products.trace() / len(self.rows) or 1.0
-        return self.products + np.outer(sign * typical * self.constant, self.constant)
+        """AA' with a typical eigenvalue of the given sign in place of centring's zero."""
+        typical = self.trace() / len(self.rows) or 1.0
+        change = sign * typical / 2 * self.constant - self.along
+        return plus_outer_products(self.products, change, self.constant)
 
     def lift(self, design: Design, duals: Floats) -> Floats:
         """A'c for each column c of `duals`, one to a row."""
         padded = np.zeros((design.n_samples, duals.shape[1]))
         padded[self.rows] = duals - np.outer(self.constant, self.constant @ duals)
-        return multiply_transposed(design, padded)
+        return design.rmatmat(padded)
 
 
 def solve_dual(
@@ -99,23 +100,26 @@ def solve_dual(
         matrix = system.completed(+1)
         matrix.flat[:: len(matrix) + 1] += alpha
         largest = matrix.diagonal().max()
-        factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
-        lowest = 0.0 if failed else dpocon(factor, 1.0, "L")[0]
+        factor = matrix.T
+        lowest = dpocon(factor, 1.0, "L")[0] if cholesky_in_place(matrix) else 0.0
         rounding = _rounding(data, problem.epsilon(alpha))
         floor = max(largest / MAX_AMPLIFICATION, np.einsum("j,j", rounding, rounding))
-        if not lowest > floor or system.products.trace() + alpha < SMALLEST_SQUARE:
+        if not lowest > floor or system.trace() + alpha < SMALLEST_SQUARE:
             return None
         size = dual_factor(largest, data)
         targets = size * data.targets[np.ix_(system.rows, chosen)]
         duals = cho_solve((factor, True), targets, check_finite=False)
         w = system.lift(design, duals)
         if EPSILON * largest / lowest > ACCEPTABLE_NOISE:
-            residuals = targets - multiply(design, w)[system.rows] - alpha * duals
+            residuals = targets - design.matmat(w)[system.rows] - alpha * duals
             w += system.lift(design, cho_solve((factor, True), residuals, check_finite=False))
         coef[chosen] = w / size
     if not np.isfinite(coef).all():
         return None
-    root = None if alpha else factor - np.outer(system.constant, system.constant @ factor)
+    root = None
+    if not alpha:
+        root = np.tril(factor)
+        root -= np.outer(system.constant, np.einsum("i,ij", system.constant, root))
     return Solution(coef, data.intercepts(coef), root=root)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastreg._core.arrays import Floats
-from fastreg._core.chunks import ChunkedRows, r_squared
+from fastreg._core.chunks import ChunkedRows
+from fastreg._core.scores import r_squared
 from fastreg.linear.design import make_design
 from fastreg.linear.squares.leave_one_out import (
     Interpolated,

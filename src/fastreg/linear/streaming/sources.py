@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length
 from fastreg._core.chunks import ChunkedRows
 from fastreg._core.inputs import check_block, check_weights
 from fastreg._core.threads import row_blocks
-from fastreg.linear.folds import merge_others
+from fastreg.linear.folds import NO_WEIGHTED_FOLD, merge_others
 from fastreg.linear.streaming.total import MAX_COLUMNS, RowTotal, check_width, total_of
 
 _MAPPED_BLOCK_ELEMENTS = 1 << 21
@@ -44,7 +44,7 @@ def chunked_folds(
     totals = rows.reduce(_block_total, RowTotal.merge, [slice(*ends) for ends in pairwise(edges)])
     tests = [total for total in totals if total is not None]
     if len(tests) < 2:
-        raise ValueError("No fold of cv has rows of non-zero weight to both train and test on.")
+        raise ValueError(NO_WEIGHTED_FOLD)
     trains, whole = merge_others(tests, RowTotal.merge)
     return list(zip(trains, tests, strict=True)), whole
 

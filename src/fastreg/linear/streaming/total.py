@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from fastreg._core.arrays import Features, Floats
+from fastreg._core.precision import EPSILON, SMALLEST_SQUARE
 from fastreg.linear.design import make_design
 from fastreg.linear.row_summary import (
     RowSummary,
@@ -15,8 +16,8 @@ from fastreg.linear.row_summary import (
     summarise,
     triangularise,
 )
-from fastreg.linear.squares.problem import EPSILON, rounding_of
-from fastreg.linear.squares.reduction import SMALLEST_SQUARE, Reduction
+from fastreg.linear.squares.problem import rounding_of
+from fastreg.linear.squares.reduction import Reduction
 from fastreg.linear.squares.tall import reduce_triangular
 
 # Features and targets together; one factor then takes 512 MB.

@@ -1,6 +1,3 @@
-from fastreg._core.matrix cimport Matrix
-
-
 cdef class Design:
     cdef readonly Py_ssize_t n_samples, n_features
     cdef readonly object X, center, weights, root_weights, n_jobs
@@ -13,28 +10,7 @@ cdef class Design:
         self, Py_ssize_t start, Py_ssize_t stop, double* out,
         Py_ssize_t row_step, Py_ssize_t col_step,
     ) noexcept nogil
-    cdef void pack_columns(
-        self, const Py_ssize_t* columns, Py_ssize_t count, double* out
-    ) noexcept nogil
 
     # For subclasses: the products before row scaling.
     cdef int multiply(self, const double* w, double* out) except -1 nogil
     cdef int multiply_transposed(self, const double* r, double* out) except -1 nogil
-
-
-cdef class DenseDesign(Design):
-    cdef Matrix matrix
-
-
-cdef struct Compressed:
-    # The rows of a CSR matrix, or the columns of a CSC one.
-    Py_ssize_t count
-    const Py_ssize_t* starts
-    const int* positions
-    const double* values
-
-
-cdef class SparseDesign(Design):
-    cdef readonly object storage, implicit_center
-    cdef const double* shift  # implicit_center
-    cdef Compressed rows, columns  # count is 0 for a layout that is not at hand

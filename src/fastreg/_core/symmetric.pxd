@@ -1,0 +1,2 @@
+cdef void mirror_upper(double* matrix, Py_ssize_t n, Py_ssize_t step) noexcept nogil
+cdef bint extend_cholesky(double* matrix, int step, int done, int n) except -1 nogil

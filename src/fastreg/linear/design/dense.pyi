@@ -1,0 +1,6 @@
+from fastreg._core.arrays import Features
+from fastreg.linear.design.base import Design
+
+class DenseDesign(Design): ...
+
+def reads_in_place(X: Features) -> bool: ...

@@ -56,30 +56,21 @@ DIRECTIVES = {
 }
 
 
-def extensions_by_level():
-    """Group the extensions by level, since each level needs its own generated C."""
-    groups = {level: [] for level in LEVELS}
-    groups["baseline"].append(Extension(CYTHON_RUNTIME, [], extra_compile_args=FLAGS))
+def marked(source, mark):
+    return f"# build: {mark}" in Path(source).read_text(encoding="utf-8").splitlines()
+
+
+def extensions_for(level):
+    """Each level needs its own generated C, since that holds the module's name."""
+    extensions = [Extension(CYTHON_RUNTIME, [])] if level == "baseline" else []
     for source in sorted(Path("src").rglob("*.pyx")):
         name = ".".join(source.with_suffix("").parts[1:])
-        lines = source.read_text(encoding="utf-8").splitlines()
-        flags = FLAGS + (EXACT_FLAGS if "# build: exact" in lines else [])
-        per_level = "# build: simd" in lines
-        for level in LEVELS if per_level else ["baseline"]:
-            lanes, level_flags = LEVELS[level]
-            groups[level].append(
-                Extension(
-                    f"{name}_{level}" if per_level else name,
-                    [source.as_posix()],
-                    define_macros=[("FASTREG_LANES", str(lanes))],
-                    extra_compile_args=flags + level_flags,
-                )
-            )
-    return groups
-
-
-def translate(level, extensions):
-    return cythonize(
+        if marked(source, "simd"):
+            extensions.append(Extension(f"{name}_{level}", [source.as_posix()]))
+        elif level == "baseline":
+            extensions.append(Extension(name, [source.as_posix()]))
+    exact = {e.name for e in extensions if e.sources and marked(e.sources[0], "exact")}
+    extensions = cythonize(
         extensions,
         build_dir=f"build/cython/{level}",
         include_path=["src"],
@@ -87,14 +78,16 @@ def translate(level, extensions):
         shared_utility_qualified_name=CYTHON_RUNTIME,
         nthreads=JOBS,
     )
+    # Set only now: cythonize caches options by source file, and would mix those of the levels.
+    lanes, level_flags = LEVELS[level]
+    for extension in extensions:
+        extension.define_macros = [("FASTREG_LANES", str(lanes))]
+        extension.extra_compile_args = FLAGS + level_flags + EXACT_FLAGS * (extension.name in exact)
+    return extensions
 
 
 if __name__ == "__main__":
     setup(
-        ext_modules=[
-            extension
-            for level, extensions in extensions_by_level().items()
-            for extension in translate(level, extensions)
-        ],
+        ext_modules=[extension for level in LEVELS for extension in extensions_for(level)],
         options={"build_ext": {"parallel": JOBS}},
     )

@@ -42,3 +42,8 @@ def test_a_pickle_from_a_newer_release_is_refused():
     state = fastreg.Ridge().__getstate__() | {"_pickle_format": estimator.PICKLE_FORMAT + 1}
     with pytest.raises(ValueError, match="newer fastreg"):
         fastreg.Ridge().__setstate__(state)
+
+
+def test_each_level_is_built_for_its_own_vector_width(simd_level):
+    width = simd.kernel("fastreg._core.primitives").VECTOR_WIDTH
+    assert width == {"baseline": 2, "avx2": 4, "avx512": 8}[simd.level]

@@ -30,6 +30,7 @@ cdef struct Primitives:
     ) noexcept nogil
     void (*quantise)(Py_ssize_t n, double scale, const double* x, int16_t* out) noexcept nogil
     double (*short_dot)(Py_ssize_t n, const int16_t* x, const float* y) noexcept nogil
+    Py_ssize_t widest_gram  # for more columns than this, BLAS beats add_gram
 
 
 cdef enum:

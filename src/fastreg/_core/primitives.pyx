@@ -18,6 +18,7 @@ ctypedef cython.floating real
 cdef enum:
     SPREAD = 4 * LANES  # enough independent sums to hide the latency of an addition
     PAIR = 8 * (1 + LANES // 8)  # the same, for loops that keep several sums each
+    QUADS = 1 + LANES // 8  # a Gram tile has this many times 4 rows, to fill 8 registers
     STRIP = 2048  # doubles that stay in the first-level cache while lines stream past
 
 cdef double[STRIP] ZEROS
@@ -83,74 +84,85 @@ cdef void rotate(Py_ssize_t n, double c, double s, double* x, double* y) noexcep
 
 cdef inline void dot_four_lines(
     const real** line, Py_ssize_t gap, const double* line_shift, const double* shift,
-    Py_ssize_t n, const double* v, double* out,
+    Py_ssize_t n, const double* v, const double* last, double* out,
 ) noexcept nogil:
-    cdef double[4][PAIR] sums
+    """`last` is the last 8 values of v, with zeros for those that whole groups of 8 cover."""
+    cdef double[4][8] sums
     cdef Py_ssize_t i, k, m, at
     for m in range(4):
-        for k in range(PAIR):
-            sums[m][k] = 0
-    for i in range(n // PAIR):
+        for k in range(8):
+            at = n - 8 + k
+            sums[m][k] = (line[m][at * gap] - (line_shift[m] + shift[at])) * last[k]
+    for i in range((n - 1) // 8):
         for m in range(4):
-            for k in range(PAIR):
-                at = i * PAIR + k
+            for k in range(8):
+                at = i * 8 + k
                 sums[m][k] += (line[m][at * gap] - (line_shift[m] + shift[at])) * v[at]
     for m in range(4):
-        out[m] = total(sums[m], PAIR)
-    for at in range(n // PAIR * PAIR, n):
-        for m in range(4):
-            out[m] += (line[m][at * gap] - (line_shift[m] + shift[at])) * v[at]
+        out[m] = ((sums[m][0] + sums[m][4]) + (sums[m][2] + sums[m][6])) + (
+            (sums[m][1] + sums[m][5]) + (sums[m][3] + sums[m][7])
+        )
 
 
-cdef inline void dot_across_lines(
+cdef inline void dot_short_lines(
     const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step, Py_ssize_t gap,
     const double* center, const double* v, double* out,
 ) noexcept nogil:
-    """Too short to fill the accumulators, so eight lines at a time take their place."""
-    cdef double[8] sums
-    cdef Py_ssize_t i, j, k
-    for i in range(0, count - 7, 8):
-        for k in range(8):
-            sums[k] = 0
+    """With a constant length and step, this is vectorised across the lines."""
+    cdef double value
+    cdef Py_ssize_t i, j
+    for i in range(count):
+        value = 0
         for j in range(length):
-            for k in range(8):
-                sums[k] += (data[(i + k) * step + j * gap] - center[j]) * v[j]
-        for k in range(8):
-            out[i + k] = sums[k]
-    for i in range(count // 8 * 8, count):
-        out[i] = 0
-        for j in range(length):
-            out[i] += (data[i * step + j * gap] - center[j]) * v[j]
+            value += (data[i * step + j * gap] - center[j]) * v[j]
+        out[i] = value
 
 
 cdef void dot_lines(
     const real* data, Py_ssize_t count, Py_ssize_t length, Py_ssize_t step, Py_ssize_t gap,
     const double* line_center, const double* center, const double* v, double* out,
 ) noexcept nogil:
-    """out[i] = (line i, centred) . v"""
+    """out[i] = (line i, centred) . v, for lines of at least 8 values."""
     cdef const real* line[4]
     cdef double[4] line_shift, dots
+    cdef double[8] last
     cdef const double* shift
-    cdef Py_ssize_t i, m, which, strip, start, size
-    if length < 2 * PAIR and not line_center:
-        dot_across_lines(data, count, length, step, gap, center if center else ZEROS, v, out)
-        return
-    for i in range(count):
-        out[i] = 0
-    for strip in range((length + STRIP - 1) // STRIP):
-        start = strip * STRIP
-        size, shift = min(<Py_ssize_t>STRIP, length - start), center + start if center else ZEROS
+    cdef Py_ssize_t i, m, which, strip, start, size, strips = (length + STRIP - 1) // STRIP
+    for strip in range(strips):
+        start = strip * length // strips
+        size = (strip + 1) * length // strips - start
+        shift = center + start if center else ZEROS
+        for m in range(8):
+            last[m] = v[start + size - 8 + m] if m >= (8 - size % 8) % 8 else 0
         for i in range(0, count, 4):
             for m in range(4):
                 which = min(i + m, count - 1)
                 line[m] = data + which * step + start * gap
                 line_shift[m] = line_center[which] if line_center else 0
             if gap == 1:
-                dot_four_lines(line, 1, line_shift, shift, size, v + start, dots)
+                dot_four_lines(line, 1, line_shift, shift, size, v + start, last, dots)
             else:
-                dot_four_lines(line, gap, line_shift, shift, size, v + start, dots)
-            for m in range(min(4, count - i)):
-                out[i + m] += dots[m]
+                dot_four_lines(line, gap, line_shift, shift, size, v + start, last, dots)
+            for m in range(4):
+                if i + m < count:
+                    out[i + m] = dots[m] + (out[i + m] if strip else 0)
+
+
+cdef void multiply_narrow(
+    const Matrix* A, const real* data, const double* w, double* out
+) noexcept nogil:
+    cdef double[8] center, factors  # copies, which `out` cannot overlap
+    cdef Py_ssize_t j, packed = A.cols if A.col_step == 1 and A.row_step == A.cols else 0
+    for j in range(A.cols):
+        center[j], factors[j] = A.center[j] if A.center else 0, w[j]
+    if packed == 2:
+        dot_short_lines(data, A.rows, 2, 2, 1, center, factors, out)
+    elif packed == 3:
+        dot_short_lines(data, A.rows, 3, 3, 1, center, factors, out)
+    elif packed == 4:
+        dot_short_lines(data, A.rows, 4, 4, 1, center, factors, out)
+    else:
+        dot_short_lines(data, A.rows, A.cols, A.row_step, A.col_step, center, factors, out)
 
 
 cdef void sum_lines(
@@ -184,14 +196,16 @@ cdef void sum_lines(
 cdef void multiply(
     const Matrix* A, const real* data, bint transposed, const double* v, double* out
 ) noexcept nogil:
-    if is_by_row(A) and transposed:
+    if transposed and (is_by_row(A) or A.rows < 8):
         sum_lines(data, A.rows, A.cols, A.row_step, A.col_step, NULL, A.center, v, out)
-    elif is_by_row(A):
-        dot_lines(data, A.rows, A.cols, A.row_step, A.col_step, NULL, A.center, v, out)
     elif transposed:
         dot_lines(data, A.cols, A.rows, A.col_step, A.row_step, A.center, NULL, v, out)
-    else:
+    elif not is_by_row(A):
         sum_lines(data, A.cols, A.rows, A.col_step, A.row_step, A.center, NULL, v, out)
+    elif A.cols < 8:
+        multiply_narrow(A, data, v, out)
+    else:
+        dot_lines(data, A.rows, A.cols, A.row_step, A.col_step, NULL, A.center, v, out)
 
 
 cdef void matvec(const Matrix* A, const double* w, double* out) noexcept nogil:
@@ -266,6 +280,22 @@ cdef void column_sums(
         column_sums_of(A, <const double*>A.data, weights, sums, squares)
 
 
+cdef inline void turn_four_columns(
+    const Matrix* A, const real* data, Py_ssize_t first, const double* row_scale, double* out,
+    Py_ssize_t row_step,
+) noexcept nogil:
+    """Columns into rows. Several at a time keep more reads from memory in flight."""
+    cdef double[4] shift, row
+    cdef Py_ssize_t i, m, down = A.row_step, across = A.col_step
+    for m in range(4):
+        shift[m] = A.center[first + m] if A.center else 0
+    for i in range(A.rows):
+        for m in range(4):
+            row[m] = (data[i * down + m * across] - shift[m]) * (row_scale[i] if row_scale else 1)
+        for m in range(4):
+            out[i * row_step + m] = row[m]
+
+
 cdef void pack_from(
     const Matrix* A, const real* data, const double* row_scale, double* out,
     Py_ssize_t row_step, Py_ssize_t col_step,
@@ -273,7 +303,7 @@ cdef void pack_from(
     cdef const real* line
     cdef const double* center = A.center
     cdef double scale, shift
-    cdef Py_ssize_t i, j, down = A.row_step, across = A.col_step
+    cdef Py_ssize_t i, j, down = A.row_step, across = A.col_step, turned = 0
     if is_by_row(A):
         for i in range(A.rows):
             line, scale = data + i * down, row_scale[i] if row_scale else 1
@@ -281,7 +311,11 @@ cdef void pack_from(
                 shift = center[j] if center else 0
                 out[i * row_step + j * col_step] = (line[j * across] - shift) * scale
     else:
-        for j in range(A.cols):
+        if col_step == 1:
+            turned = A.cols // 4 * 4
+        for j in range(0, turned, 4):
+            turn_four_columns(A, data + j * across, j, row_scale, out + j, row_step)
+        for j in range(turned, A.cols):
             line, shift = data + j * across, center[j] if center else 0
             for i in range(A.rows):
                 scale = row_scale[i] if row_scale else 1
@@ -302,18 +336,24 @@ cdef void pack(
 cdef inline void add_gram_tile(
     Py_ssize_t rows, Py_ssize_t step, const double* left, const double* right, double* gram
 ) noexcept nogil:
-    cdef double[4][8] sums
-    cdef Py_ssize_t row, i, j
-    for i in range(4):
-        for j in range(8):
-            sums[i][j] = left[i] * right[j]  # starting from zeros would cost a slow memset
+    cdef double[QUADS][4][8] sums
+    cdef double value
+    cdef Py_ssize_t row, quad, i, j
+    for quad in range(QUADS):
+        for i in range(4):
+            for j in range(8):  # starting from zeros would cost a slow memset
+                sums[quad][i][j] = left[4 * quad + i] * right[j]
     for row in range(1, rows):
+        for j in range(8):  # written out, or GCC takes the quads one after the other
+            value = right[row * step + j]
+            for i in range(4):
+                sums[0][i][j] += left[row * step + i] * value
+            for i in range(4 * (QUADS - 1)):
+                sums[QUADS - 1][i][j] += left[row * step + 4 + i] * value
+    for quad in range(QUADS):
         for i in range(4):
             for j in range(8):
-                sums[i][j] += left[row * step + i] * right[row * step + j]
-    for i in range(4):
-        for j in range(8):
-            gram[i * step + j] += sums[i][j]
+                gram[(4 * quad + i) * step + j] += sums[quad][i][j]
 
 
 cdef void add_gram(
@@ -324,9 +364,10 @@ cdef void add_gram(
     Whole tiles are read and written, so both must be padded to `step` columns and gram to
     `step` rows. For narrow blocks this beats BLAS, which would first pack them again.
     """
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t tile, i, j
     for j in range(0, cols, 8):
-        for i in range(0, min(j + 8, cols), 4):
+        for tile in range((min(j + 8, cols) + 4 * QUADS - 1) // (4 * QUADS)):
+            i = 4 * QUADS * tile
             add_gram_tile(rows, step, block + i, block + j, gram + i * step + j)
 
 
@@ -356,8 +397,12 @@ cdef double short_dot(Py_ssize_t n, const int16_t* x, const float* y) noexcept n
 
 
 cdef Primitives table = Primitives(
-    dot, max_abs, axpy, rotate, matvec, rmatvec, column_sums, pack, add_gram, quantise, short_dot
+    dot, max_abs, axpy, rotate, matvec, rmatvec, column_sums, pack, add_gram, quantise, short_dot,
+    120 if LANES < 4 else 256,
 )
+
+
+VECTOR_WIDTH = LANES
 
 
 def table_address():

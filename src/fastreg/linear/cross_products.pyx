@@ -16,7 +16,6 @@ from fastreg.linear.rows cimport Rows
 from numpy import empty, flatnonzero, intp, zeros
 
 cdef enum:
-    WIDEST_WITHOUT_BLAS = 120
     NARROW_BLOCK = 3072  # doubles: the block stays in the first-level cache
     BLAS_ROWS = 512
     QR_ROWS = 256
@@ -58,7 +57,9 @@ def cross_products(Rows rows, Py_ssize_t start, Py_ssize_t stop):
     """A square whose upper triangle begins with that of B'B, where B is rows start:stop."""
     cdef Py_ssize_t width = rows.width
     cdef Py_ssize_t padded = (width + GRAM_ALIGNMENT - 1) // GRAM_ALIGNMENT * GRAM_ALIGNMENT
-    cdef bint use_blas = width > WIDEST_WITHOUT_BLAS
+    if padded % 32 == 0:  # the rows of a block would share a few cache sets
+        padded += GRAM_ALIGNMENT
+    cdef bint use_blas = width > simd.widest_gram
     cdef Py_ssize_t count, height = min(
         stop - start, <Py_ssize_t>BLAS_ROWS if use_blas else max(NARROW_BLOCK // padded, 128)
     )
@@ -162,7 +163,7 @@ def centre(sums, origin):
 def triangular_factor(Rows rows, Py_ssize_t start, Py_ssize_t stop):
     """R of the QR factorisation of rows start:stop, with the constant column moved first."""
     cdef int width = rows.width, height = min(stop - start, <Py_ssize_t>QR_ROWS)
-    cdef int panel = min(width, 8 if width <= WIDEST_WITHOUT_BLAS else 32), full = 0, count, info
+    cdef int panel = min(width, 8 if width <= 120 else 32), full = 0, count, info
     result = zeros((width, width), order="F")
     cdef double[::1, :] factor = result
     cdef double[:, ::1] block = empty((width + 1, height)), work = empty((2, panel * width))

@@ -8,12 +8,12 @@ the moments are a matrix product with the weights. Leaves out of reach are never
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, log, sqrt
 from libc.string cimport memset
 
 from fastreg._core.interrupts cimport account
 from fastreg._core.lanes cimport LANES
-from fastreg.local.exponential cimport exponential
+from fastreg.local.exponential cimport power_of_half
 from fastreg.local.problem cimport (
     EPANECHNIKOV, GAUSSIAN, TRICUBE, Kernel, Problem, compact_weight, fill_features,
 )
@@ -28,6 +28,8 @@ cdef enum:
     FEWEST_QUERIES = 2
 
 TILE = BATCH
+# The distance, in bandwidths, at which a Gaussian weight is one half.
+cdef double HALF_WEIGHT = sqrt(2 * log(2))
 
 
 cdef inline void squared_distances(
@@ -39,9 +41,10 @@ cdef inline void squared_distances(
     cdef Py_ssize_t block, i, j, k
     for block in range(LEAF // 4):
         for i in range(4):
-            for k in range(GROUP):
-                sums[i][k] = 0
-        for j in range(d):
+            for k in range(GROUP):  # starting from zeros would cost a slow memset
+                step = rows[4 * block + i] - queries[k]
+                sums[i][k] = step * step
+        for j in range(1, d):
             for i in range(4):
                 for k in range(GROUP):
                     step = rows[j * LEAF + 4 * block + i] - queries[j * BATCH + k]
@@ -57,7 +60,7 @@ cdef inline void apply_kernel(Kernel kernel, const double* factor, double* value
     cdef Py_ssize_t i, k
     if kernel == GAUSSIAN:
         for i in range(LEAF * GROUP):
-            values[i] = exponential(-0.5 * values[i])
+            values[i] = power_of_half(values[i])
         return
     for k in range(GROUP):
         inverse[k] = factor[k]
@@ -104,7 +107,7 @@ cdef class Tile:
     cdef Tree tree
     cdef Batch batch
     cdef Py_ssize_t start, count, moments, work
-    cdef double least_radius, radius  # 1 for the Gaussian kernel; `radius` is the unit of length
+    cdef double least_radius, radius  # `radius` is the unit of length
     cdef double[BATCH] factor
     cdef double[::1] memory
     cdef double* low
@@ -132,7 +135,7 @@ cdef class Tile:
         cdef double side = 0
         cdef const double* x
         self.start, self.count = start, count
-        self.least_radius = self.radius = 1
+        self.least_radius, self.radius = 1, HALF_WEIGHT
         if self.problem.kernel != GAUSSIAN:
             self.least_radius, self.radius = INFINITY, 0
             for k in range(start, start + count):

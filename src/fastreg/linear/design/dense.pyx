@@ -5,7 +5,7 @@ from fastreg._core.buffers cimport values
 from fastreg._core.matrix cimport is_by_row, submatrix, view_matrix
 from fastreg._core.vector cimport simd
 from fastreg.linear.design.product cimport (
-    MIN_LINE, TASK_ELEMENTS, Product, band_height, find_product,
+    MIN_LINE, TASK_ELEMENTS, Product, band_height, find_product, readable_by_blas,
 )
 
 from numpy import ascontiguousarray, empty, ones
@@ -68,14 +68,13 @@ cdef class DenseDesign(Design):
                 while done < rows:
                     band = min(height, rows - done)
                     block = submatrix(&self.matrix, row + done, band, col, width)
-                    simd.pack(
-                        &block, self.row_scale + row + done if self.row_scale else NULL,
-                        &packed[0], width if by_row else 1, 1 if by_row else band,
+                    block = readable_by_blas(
+                        &block, self.row_scale + row + done if self.row_scale else NULL, &packed[0]
                     )
                     gemm(
                         True, not by_row, count, width, band, 1, factors + (row + done) * count,
-                        count, &packed[0], width if by_row else band, done > 0, &out[0, 0],
-                        self.n_features,
+                        count, <const double*>block.data, max(block.row_step, block.col_step),
+                        done > 0, &out[0, 0], self.n_features,
                     )
                     done += band
 

@@ -21,4 +21,7 @@ cdef inline Py_ssize_t band_height(const Matrix* A, Py_ssize_t width) noexcept n
     return max(BAND_ELEMENTS // width, 64 if is_by_row(A) else 256)
 
 
+cdef Matrix readable_by_blas(
+    const Matrix* A, const double* row_scale, double* scratch
+) noexcept nogil
 cdef bint find_product(const Product* product, object n_jobs) except -1

@@ -1,5 +1,6 @@
 """The product of a dense matrix with the coefficients of any number of targets."""
 
+from libc.limits cimport INT_MAX
 from libc.math cimport isfinite
 
 from fastreg._core.blas cimport gemm
@@ -34,47 +35,66 @@ cdef bint multiply_in_threads(const Product* product, Py_ssize_t height, object 
 
 cdef bint multiply_rows(const Product* product, Py_ssize_t start, Py_ssize_t stop) except -1:
     cdef double[VECTOR_BAND] vector
-    cdef Py_ssize_t k = product.targets, p = product.A.cols, height = VECTOR_BAND, count, i
+    cdef Py_ssize_t k = product.targets, p = product.A.cols, height = VECTOR_BAND, i, t
     cdef double* sums = vector
-    cdef double* packed = NULL
+    cdef double* intercepts = NULL  # for a whole band
     cdef bint finite = True
     cdef Matrix band
     if k > 1:
-        height = min(band_height(&product.A, p + k), stop - start)
-        scratch = empty(height * (k + p))
+        height = min(band_height(&product.A, p + 2 * k), stop - start)
+        scratch = empty(height * (p + 2 * k))
         sums = values(scratch)
-        packed = sums + height * k
+        intercepts = sums + height * k
+        for i in range(height):
+            for t in range(k):
+                intercepts[i * k + t] = product.intercept[t] if product.intercept else 0
     with nogil:
         while start < stop:
             band = submatrix(&product.A, start, min(height, stop - start), 0, p)
-            count = band.rows * k
             if not product.single:
                 sums = <double*>product.out + start * k
-            multiply_band(product, &band, packed, sums)
-            finite &= isfinite(simd.max_abs(count, sums)) != 0
-            for i in range(count if product.single else 0):
+            if k > 1:
+                multiply_band(&band, product.coef, k, intercepts + height * k, sums)
+                simd.axpy(band.rows * k, 1, intercepts, sums)
+            else:
+                simd.matvec(&band, product.coef, sums)
+                if product.intercept:
+                    add_constant(band.rows, product.intercept[0], sums)
+            finite &= isfinite(simd.max_abs(band.rows * k, sums)) != 0
+            for i in range(band.rows * k if product.single else 0):
                 (<float*>product.out)[start * k + i] = sums[i]
             start += band.rows
     return finite
 
 
+cdef inline void add_constant(Py_ssize_t n, double constant, double* x) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        x[i] += constant
+
+
 cdef void multiply_band(
-    const Product* product, const Matrix* band, double* packed, double* out
+    const Matrix* band, const double* coef, Py_ssize_t targets, double* scratch, double* out
 ) noexcept nogil:
-    cdef Py_ssize_t i, k = product.targets, p = band.cols
-    cdef bint by_row = is_by_row(band)
-    cdef double intercept = product.intercept[0] if product.intercept else 0
-    if k == 1:
-        simd.matvec(band, product.coef, out)
-        for i in range(band.rows):
-            out[i] += intercept
-        return
-    simd.pack(band, NULL, packed, p if by_row else 1, 1 if by_row else band.rows)
+    cdef Matrix A = readable_by_blas(band, NULL, scratch)
     gemm(
-        not by_row, True, band.rows, k, p, 1, packed, p if by_row else band.rows, product.coef, p,
-        0, out, k,
+        not is_by_row(band), True, A.rows, targets, A.cols, 1, <const double*>A.data,
+        max(A.row_step, A.col_step), coef, A.cols, 0, out, targets,
     )
-    if product.intercept:  # a column of ones times a row of intercepts
-        for i in range(band.rows):
-            packed[i] = 1
-        gemm(False, False, band.rows, k, 1, 1, packed, 1, product.intercept, k, 1, out, k)
+
+
+cdef Matrix readable_by_blas(
+    const Matrix* A, const double* row_scale, double* scratch
+) noexcept nogil:
+    """A with its rows scaled, as plain doubles with one unit step, in `scratch` if need be."""
+    cdef bint by_row = is_by_row(A)
+    cdef Py_ssize_t gap = A.col_step if by_row else A.row_step
+    cdef Py_ssize_t step = A.row_step if by_row else A.col_step
+    cdef Py_ssize_t length = A.cols if by_row else A.rows
+    if gap == 1 and 1 < length <= step <= INT_MAX and not (A.single or A.center or row_scale):
+        return A[0]
+    cdef Matrix packed = Matrix(
+        scratch, False, A.rows, A.cols, A.cols if by_row else 1, 1 if by_row else A.rows, NULL
+    )
+    simd.pack(A, row_scale, scratch, packed.row_step, packed.col_step)
+    return packed

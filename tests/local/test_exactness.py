@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from fastreg import LocallyWeightedRegression, Loess, lowess
+from fastreg.local import gaussian_grid
 from tests.reference import local as reference
 
 SHAPES = {
@@ -18,6 +19,14 @@ SHAPES = {
     "ties": lambda rng, size: rng.integers(0, 40, size) / 40,
     "heavy tails": lambda rng, size: rng.standard_cauchy(size) / 8,
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def grids_for_small_data():
+    """Grids pay only for more rows than the reference can afford."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gaussian_grid, "_FEWEST_QUERIES", {1: 12, 2: 128})
+        yield
 
 
 def draw(shape, n, d, seed, offset=False, outlier=False, weighted=False):

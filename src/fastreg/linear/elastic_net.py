@@ -71,7 +71,8 @@ class ElasticNetModel(LinearModel):
             )
             return path.last(len(problem.square)), report
 
-        solutions = parallel_map(solve, range(len(problem.yy)))
+        targets = range(len(problem.yy))
+        solutions = list(map(solve, targets)) if problem.is_small else parallel_map(solve, targets)
         coef, reports = np.array([row for row, _ in solutions]), [row for _, row in solutions]
         pick = 0 if len(reports) == 1 else slice(None)
         self.coef_ = coef.astype(dtype, copy=False)[pick]

@@ -12,6 +12,7 @@ from fastreg._core.inputs import check_fit_inputs, check_predict_input, require_
 from fastreg._core.lazy import lazy_on_dask
 from fastreg._core.parameters import check_integer, check_real
 from fastreg._core.precision import EPSILON
+from fastreg._core.scans import all_finite
 from fastreg.linear.squares.inference import Inference, fit_statistics
 from fastreg.linear.squares.newton_basis import NewtonDesign, choose_nodes, to_powers
 from fastreg.linear.squares.powers import shrinkage
@@ -82,10 +83,8 @@ class PolynomialRegression(Regressor):
         alpha = check_real(self, "alpha", self.alpha)
         X, y, weights = check_fit_inputs(self, _as_column(X), y, sample_weight, multi_output=True)
         x = _predictor(X)
-        nodes, scales = choose_nodes(x, None if weights is None else np.sqrt(weights), degree)
-        problem = Problem(
-            NewtonDesign(x, nodes, scales, None, weights), y.reshape(len(y), -1), True
-        )
+        nodes, scales = choose_nodes(x, weights, degree)
+        problem = Problem(NewtonDesign(x, nodes, scales, weights), y.reshape(len(y), -1), True)
         reduction = reduce_tall(problem, 0.0, EPSILON)
         solution, rank = solve_reduced(problem, reduction), len(scales)
         newton, constant, self._statistics = solution.coef, solution.intercept, None
@@ -100,11 +99,11 @@ class PolynomialRegression(Regressor):
                 maps = shrinkage(nodes, scales, root if basis is None else root @ basis.T, alpha)
                 newton, powers = (solution.coef @ matrix.T for matrix in maps)
             constant = reduction.intercepts(newton[:, :rank].copy())
-        if not np.isfinite(powers).all():
+        if not all_finite(powers):
             raise ValueError("The coefficients of the powers overflow float64. Rescale X.")
         self._nodes, self._scales, self._newton, self._constant = nodes, scales, newton, constant
-        coef, intercept = powers[:, 1:].copy(), constant + powers[:, 0]
-        self.coef_, self.intercept_ = (coef[0], intercept[0]) if y.ndim == 1 else (coef, intercept)
+        pick = 0 if y.ndim == 1 else slice(None)
+        self.coef_, self.intercept_ = powers[pick, 1:].copy(), constant[pick] + powers[pick, 0]
         return self
 
     @lazy_on_dask
@@ -166,7 +165,7 @@ class PolynomialRegression(Regressor):
 
     def _evaluate(self, design: NewtonDesign) -> Floats:
         predictions = design.matmat(self._newton) + self._constant
-        if not np.isfinite(predictions).all():
+        if not all_finite(predictions):
             raise ValueError("X is so far from the fitted rows that the polynomial overflows.")
         return predictions[:, 0] if self.coef_.ndim == 1 else predictions
 
@@ -200,5 +199,5 @@ def _predictor(X: np.ndarray) -> Floats:
             f"PolynomialRegression takes one predictor, but X has {X.shape[1]} features. For "
             "several, use PolynomialFeatures with LinearRegression."
         )
-    x = np.ascontiguousarray(X[:, 0], np.float64)
+    x = np.ascontiguousarray(X.ravel(), np.float64)
     return x if x.flags.aligned else x.copy()

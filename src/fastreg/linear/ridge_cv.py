@@ -12,6 +12,7 @@ from fastreg._core.chunks import ChunkedRows
 from fastreg._core.inputs import reject_underflow, require_finite
 from fastreg._core.parameters import check_flags, check_option, check_penalties, reject
 from fastreg._core.precision import SMALLEST_SQUARE
+from fastreg._core.scans import largest_size
 from fastreg._core.scores import r_squared
 from fastreg._core.threads import blas_threads_for
 from fastreg.linear.design import make_design
@@ -119,7 +120,7 @@ class RidgeCV(SquaredLossModel):
             return self._fit_chunks(ChunkedRows(self, X, y, sample_weight), alphas, params)
         problem, y = self._read(X, y, sample_weight)
         k, weights = problem.Y.shape[1], problem.design.weights
-        _check_squares(np.abs(y).max())
+        _check_squares(largest_size(y))
         score_params = scorer_arguments(self, weights, params)
         with blas_threads_for(min(problem.design.X.shape)):
             if self.cv is None:

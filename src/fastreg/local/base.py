@@ -21,21 +21,15 @@ from fastreg._core.parameters import (
     check_interval,
     check_n_jobs,
 )
+from fastreg._core.scans import all_finite
 from fastreg.local.intervals import residual_scale
-from fastreg.local.responses import is_summable
-from fastreg.local.rows import Rows
+from fastreg.local.points import extents
+from fastreg.local.rows import Rows, is_summable
 from fastreg.local.smoother import Smoother
 
 MAX_TERMS = 2000
 # Lighter rows, against the heaviest, are raised to this, so that squared weights do not underflow.
 _LEAST_WEIGHT = 1e-100
-
-
-def require_summable(**arrays: Floats) -> None:
-    """Refuse NaN, infinity, and values whose differences or sums could overflow."""
-    for name, array in arrays.items():
-        if not is_summable(array.ravel()):
-            reject_non_finite(**{name: array})
 
 
 class LocalRegressor(Regressor):
@@ -56,15 +50,17 @@ class LocalRegressor(Regressor):
         check_n_jobs(self, self.n_jobs)
         check_flags(self, "progress")
         X, y, weights = check_fit_inputs(self, X, y, sample_weight)
-        points = np.ascontiguousarray(X.T, np.float64)
-        require_summable(X=points, y=y)
+        points = np.array(X.T, np.float64, order="C")
+        for name, array in (("X", points), ("y", y)):
+            if not is_summable(array):
+                reject_non_finite(**{name: array})
         if weights is None:
             weights, self._weight_unit = np.ones(len(y)), 1.0
         else:
             present, self._weight_unit = weights > 0, float(weights.max())
             points, y = points.compress(present, axis=1), y[present]
             weights = np.maximum(weights[present] / self._weight_unit, _LEAST_WEIGHT)
-        self._varying = np.flatnonzero(points.min(axis=1) < points.max(axis=1))
+        self._varying = extents(points).nonzero()[0]
         terms = comb(len(self._varying) + self.degree, self.degree)
         if terms > MAX_TERMS:
             raise ValueError(
@@ -91,8 +87,10 @@ class LocalRegressor(Regressor):
 
     def _read_queries(self, X: Any) -> Floats:
         X = check_predict_input(self, X)
-        require_finite(X=X)
-        return np.ascontiguousarray(self._select(X.T), np.float64)
+        points = np.array(X.T, np.float64, order="C")
+        if not all_finite(points):
+            require_finite(X=X)
+        return self._select(points)
 
     def _noise_model(self) -> tuple[Floats, Floats, Floats | None, int, float]:
         """The arguments of `residual_scale` that follow the smoother."""

@@ -11,6 +11,7 @@ from fastreg._core.arrays import Floats, Indices
 from fastreg._core.simd import kernel
 from fastreg._core.threads import parallel_map, row_blocks
 from fastreg.local.methods import Request
+from fastreg.local.points import extents
 from fastreg.local.problem import Problem
 
 if TYPE_CHECKING:
@@ -18,11 +19,11 @@ if TYPE_CHECKING:
 
 # By the number of features:
 _PATCH_WIDTH = {1: 1024.0, 2: 96.0}  # in bandwidths; it bounds a grid's memory
-_FEWEST_QUERIES = {1: 24, 2: 256}  # for a grid to cost less than tiles
+_FEWEST_QUERIES = {1: 128, 2: 1024}  # for a grid to cost less than tiles
 _POINTS_PER_TASK = {1: 8192, 2: 1024}
 _CENTRED_PATCH_WIDTH = 4.0
 # A centred grid costs several plain ones, and pays only if tiles would visit many rows.
-_CENTRED_COST = 8
+_CENTRED_COST = 4
 _MOST_SPREADING_TASKS = 16
 
 Block = tuple[int, int]
@@ -41,7 +42,8 @@ def fit_on_centred_grids(smoother: Smoother, request: Request) -> None:
 def _fit_patches(
     smoother: Smoother, request: Request, width: float, fewest: int, centred: bool
 ) -> None:
-    if min(len(request), len(smoother.rows.y)) < fewest:
+    # Tiles cost the product of rows and queries, and a grid their sum.
+    if 1 / len(request) + 1 / len(smoother.rows.y) > 1 / fewest:
         return
     order, patches = _find_patches(request.queries, width / smoother.scale, fewest)
     if not patches:
@@ -70,7 +72,7 @@ def _find_patches(
 ) -> tuple[Indices | None, list[Block]]:
     """An order, or None to keep the present one, and the well-filled patches in that order."""
     count = queries.shape[1]
-    if (np.ptp(queries, axis=1) <= widths).all():
+    if (extents(queries) <= widths).all():
         return None, [(0, count)]
     offsets = queries - queries[:, count // 2, None]
     cells = np.floor(offsets / widths[:, None] + 0.5)

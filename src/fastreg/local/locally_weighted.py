@@ -1,6 +1,6 @@
 """Local regression with a fixed bandwidth."""
 
-from math import comb
+from math import comb, inf
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from fastreg._core.parameters import check_option, check_real, reject
 from fastreg.local.bandwidth import choose_factor
 from fastreg.local.base import LocalRegressor
 from fastreg.local.ordering import arrange, merge_ties
+from fastreg.local.points import extents
 from fastreg.local.problem import Kernel
 from fastreg.local.rows import Rows, make_rows
 from fastreg.local.smoother import FARTHEST
@@ -122,16 +123,13 @@ class LocallyWeightedRegression(LocalRegressor):
 
     def _given(self, points: Floats) -> Floats:
         given = np.asarray(self.bandwidth)
-        if not (
-            given.dtype.kind in "iuf"
-            and given.shape in ((), (self.n_features_in_,))
-            and ((given > 0) & (given < np.inf)).all()
-        ):
+        shaped = given.dtype.kind in "iuf" and given.shape in ((), (self.n_features_in_,))
+        if not (shaped and all(0 < value < inf for value in given.ravel().tolist())):
             expected = f"'loo', a positive float, or {self.n_features_in_} of them"
             reject(self, "bandwidth", self.bandwidth, expected)
         bandwidth = np.full(self.n_features_in_, given, np.float64)
-        least = np.maximum(np.ptp(points, axis=1) / FARTHEST, 1e-300)
-        if (bandwidth[self._varying] < least).any():
+        pairs = zip(bandwidth[self._varying].tolist(), extents(points).tolist(), strict=False)
+        if any(width < max(extent / FARTHEST, 1e-300) for width, extent in pairs):
             raise ValueError(
                 f"The bandwidth is too small: it must exceed 1e-300, and {1 / FARTHEST:g} times "
                 "the range of its feature."
@@ -142,7 +140,7 @@ class LocallyWeightedRegression(LocalRegressor):
         """Each feature's weighted standard deviation, or 1 if it is constant."""
         deviations = np.ones(self.n_features_in_)
         if len(self._varying):
-            shares, extent = weights / weights.sum(), np.ptp(points, axis=1)
+            shares, extent = weights / weights.sum(), extents(points)
             scaled = (points - points[:, :1]) / extent[:, None]
             scaled -= (scaled * shares).sum(axis=1, keepdims=True)
             spread = extent * np.sqrt((scaled * scaled * shares).sum(axis=1))

@@ -10,6 +10,7 @@ from fastreg._core.parameters import check_flags, check_option, check_real
 from fastreg.local.base import LocalRegressor
 from fastreg.local.methods import Request
 from fastreg.local.ordering import arrange
+from fastreg.local.points import extents
 from fastreg.local.problem import Kernel
 from fastreg.local.robust import run_robust_passes
 from fastreg.local.rows import Rows, make_rows
@@ -133,7 +134,7 @@ class Loess(LocalRegressor):
 
 def distance_scale(points: Floats, normalize: bool) -> Floats:
     """What each predictor is multiplied by. Only the ratios matter to the neighbourhoods."""
-    extent = np.maximum(np.ptp(points, axis=1), 1e-290)
+    extent = np.maximum(extents(points), 1e-290)
     if len(points) == 1 or not normalize:
         return np.full(len(points), 1 / extent.max())
     n = points.shape[1]

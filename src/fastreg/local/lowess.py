@@ -10,9 +10,8 @@ from fastreg.local.anchors import choose_anchors
 from fastreg.local.methods import Request
 from fastreg.local.ordering import sort_values
 from fastreg.local.problem import Kernel
-from fastreg.local.responses import is_summable
 from fastreg.local.robust import run_robust_passes
-from fastreg.local.rows import make_rows
+from fastreg.local.rows import is_summable, make_rows
 from fastreg.local.smoother import Smoother
 
 
@@ -138,5 +137,5 @@ def _fit_at(smoother: Smoother, xvals: Floats, missing: str) -> Floats:
     queries, result = xvals[where], np.full(len(xvals), np.nan)
     if len(queries):
         rows = smoother.rows
-        result[where] = rows.centre + rows.unit * smoother.evaluate(queries[None])[0]
+        result[where] = rows.centre + rows.unit * smoother.evaluate(np.array([queries]))[0]
     return result

@@ -4,8 +4,8 @@ def neighbour_distances(
     points: Floats,
     boxes: Floats,
     scale: Floats,
-    queries: Floats,
+    query_array: Floats,
     k: int,
-    out: Floats,
+    result: Floats,
     block: tuple[int, int],
 ) -> None: ...

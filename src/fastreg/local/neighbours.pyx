@@ -4,8 +4,9 @@ import numpy as np
 
 from libc.math cimport sqrt
 
+from fastreg._core.buffers cimport values
 from fastreg._core.interrupts cimport account
-from fastreg.local.selection cimport kth_smallest
+from fastreg._core.selection cimport kth_smallest
 from fastreg.local.tree cimport LEAF, Tree, advance, first_row, leaf_size, next_leaf, squared_gap
 
 # Above any squared distance that the estimators let through, and still finite.
@@ -99,15 +100,13 @@ cdef int search_tree(
     return 0
 
 
-def neighbour_distances(
-    const double[:, ::1] points, const double[:, :, ::1] boxes, const double[::1] scale,
-    const double[:, ::1] queries, Py_ssize_t k, double[::1] out, tuple block,
-):
-    """Fill out[start:stop]. Quickest when each query is close to the one before."""
+def neighbour_distances(points, boxes, scale, query_array, Py_ssize_t k, result, tuple block):
+    """Fill result[start:stop]. Quickest when each query is close to the one before."""
     cdef Tree tree = Tree(
-        points.shape[1], points.shape[0], boxes.shape[0] // 2, &points[0, 0], &boxes[0, 0, 0],
-        &scale[0],
+        points.shape[1], len(points), len(boxes) // 2, values(points), values(boxes), values(scale)
     )
+    cdef const double[:, ::1] queries = query_array
+    cdef double* out = values(result)
     cdef Py_ssize_t start = block[0], stop = block[1], i, first = 0
     cdef const double* x = tree.points
     cdef double[::1] scratch
@@ -115,8 +114,9 @@ def neighbour_distances(
         with nogil:
             for i in range(start, stop):
                 first = advance(x, tree.n - k, k, queries[0, i], 0, first)
-                out[i] = max(queries[0, i] - x[first], x[first + k - 1] - queries[0, i]) * scale[0]
+                out[i] = max(queries[0, i] - x[first], x[first + k - 1] - queries[0, i])
+                out[i] *= tree.scale[0]
         return
     scratch = np.empty(tree.d + tree.n + 1)
     with nogil:
-        search_tree(&tree, queries, start, stop, k, &out[0], &scratch[0], &scratch[tree.d])
+        search_tree(&tree, queries, start, stop, k, out, &scratch[0], &scratch[tree.d])

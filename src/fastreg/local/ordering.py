@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastreg._core.arrays import Floats, Indices
+from fastreg.local.points import fingerprints, has_repeats
 from fastreg.local.tree import tree_order
 
 # From this length, sorting packed integers beats an indirect sort.
@@ -55,14 +56,15 @@ def merge_ties(points: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floa
     The last result is the root of the weighted sum of squares about those means.
     """
     if len(points) == 1:
-        points, order = arrange(points, np.ones(1))
+        values, order = sort_values(points[0])
+        points = values[None]
     else:
-        order = _fingerprints(points).argsort()
+        order = fingerprints(points).argsort()
         points = points.take(order, axis=1)
     y, weights = y.take(order), weights.take(order)
-    is_new = (points[:, 1:] != points[:, :-1]).any(axis=0)
-    if is_new.all():
+    if not has_repeats(points):
         return points, y, weights, 0.0
+    is_new = (points[:, 1:] != points[:, :-1]).any(axis=0)
     starts = np.flatnonzero(np.r_[True, is_new])
     counts = np.diff(starts, append=len(y))
     totals = np.add.reduceat(weights, starts)
@@ -71,14 +73,3 @@ def merge_ties(points: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floa
     deviations -= means.repeat(counts)
     scatter = np.hypot.reduce(np.sqrt(weights) * deviations)
     return points.take(starts, axis=1), y[starts] + means, totals, float(scatter)
-
-
-def _fingerprints(points: Floats) -> np.ndarray:
-    """A 64-bit hash of each point. One sort of these is far quicker than one for each feature."""
-    keys = np.zeros(points.shape[1], np.uint64)
-    for feature in points:
-        keys ^= (feature + 0.0).view(np.uint64)  # the addition turns -0.0 into 0.0
-        for _ in range(2):
-            keys ^= keys >> np.uint64(32)
-            keys *= np.uint64(0x9E3779B97F4A7C15)
-    return keys

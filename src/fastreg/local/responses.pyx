@@ -1,29 +1,23 @@
 """Single passes over y and its residuals, which NumPy would make in many."""
 
-import numpy as np
-
 from libc.math cimport INFINITY, fabs
 
-from fastreg.local.selection cimport kth_smallest
+from fastreg._core.buffers cimport values
+from fastreg._core.selection cimport kth_smallest
+
+from numpy import empty
 
 cdef enum:
     SAMPLE = 101
 
 
-def is_summable(const double[:] values):
-    """Whether there is no NaN, and no value whose differences or sums could overflow."""
-    cdef Py_ssize_t i, wild = 0
-    with nogil:
-        for i in range(values.shape[0]):
-            wild += not fabs(values[i]) < 1e300
-    return wild == 0
-
-
-def standardize(const double[::1] y, const double[::1] weights):
+def standardize(y_array, weight_array):
     """Return (y - centre) / unit, which is at most 1 in size, then centre, unit, its typical
     size, the least weight, and the total weight with outliers counted by their size."""
+    cdef const double* y = values(y_array)
+    cdef const double* weights = values(weight_array)
     cdef double[SAMPLE] sample
-    cdef Py_ssize_t n = y.shape[0], count = min(n, <Py_ssize_t>SAMPLE), i
+    cdef Py_ssize_t n = len(y_array), count = min(n, <Py_ssize_t>SAMPLE), i
     cdef double unit = 0, total = 0, mass = 0, least_weight = INFINITY
     for i in range(count):
         sample[i] = y[(2 * i + 1) * n // (2 * count)]
@@ -31,8 +25,8 @@ def standardize(const double[::1] y, const double[::1] weights):
     for i in range(count):
         sample[i] = fabs(sample[i] - centre)
     cdef double spread = kth_smallest(sample, count, 3 * count // 4)
-    result = np.empty(n)
-    cdef double[::1] out = result
+    result = empty(n)
+    cdef double* out = values(result)
     with nogil:
         for i in range(n):
             unit = max(fabs(y[i] - centre), unit)
@@ -46,15 +40,17 @@ def standardize(const double[::1] y, const double[::1] weights):
     return result, centre, unit, spread, least_weight, total + mass / spread
 
 
-def bisquare_weights(const double[::1] y, const double[::1] fit, double least_scale, double snap):
+def bisquare_weights(y_array, fit_array, double least_scale, double snap):
     """(1 - (r / s)^2)^2 for residuals r under s, which is six times the median of |r|.
 
     A ratio r / s within `snap` of 0 or 1 counts as that.
     """
-    cdef Py_ssize_t n = y.shape[0], i
+    cdef const double* y = values(y_array)
+    cdef const double* fit = values(fit_array)
+    cdef Py_ssize_t n = len(y_array), i
     cdef double lower = 0, factor, ratio
-    result = np.empty(n)
-    cdef double[::1] out = result
+    result = empty(n)
+    cdef double* out = values(result)
     with nogil:
         for i in range(n):
             out[i] = fabs(y[i] - fit[i])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fastreg._core.arrays import Floats, Indices
+from fastreg._core.scans import largest_size
 from fastreg.local.responses import standardize
 from fastreg.local.tree import bounding_boxes
 
@@ -26,6 +27,11 @@ class Rows(NamedTuple):
         return self._replace(
             points=points, boxes=bounding_boxes(points), weights=self.weights[kept], y=self.y[kept]
         )
+
+
+def is_summable(values: Floats) -> bool:
+    """Whether there is no NaN, and no value whose differences or sums could overflow."""
+    return largest_size(values) < 1e300
 
 
 def make_rows(points: Floats, y: Floats, weights: Floats) -> Rows:

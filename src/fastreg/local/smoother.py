@@ -13,6 +13,7 @@ from fastreg.local.gaussian_grid import fit_on_centred_grids, fit_on_grids
 from fastreg.local.methods import Request
 from fastreg.local.neighbours import neighbour_distances
 from fastreg.local.ordering import arrange
+from fastreg.local.points import confined
 from fastreg.local.problem import MAX_SHARED_TERMS, Basis, Kernel
 from fastreg.local.rows import Rows
 
@@ -54,7 +55,7 @@ class Smoother:
 
     def use_weights(self, weights: Floats) -> None:
         """Replace the rows' weights. Some may be zero."""
-        self.rows = self.rows._replace(weights=weights)
+        self.rows = Rows(*self.rows[:2], weights, *self.rows[3:])
         self.has_rejected_rows = int(np.count_nonzero(weights)) < len(weights)
         self.__dict__.pop("_survivors", None)
 
@@ -79,14 +80,12 @@ class Smoother:
 
     def evaluate(self, queries: Floats, noise: Floats | None = None) -> Floats:
         """`solve` for queries of shape (features, m) in any order."""
-        with np.errstate(over="ignore"):
-            margin = FARTHEST / self.scale
-            low, high = self.rows.boxes[1, 0] - margin, self.rows.boxes[1, 1] + margin
-        queries, order = arrange(queries.clip(low[:, None], high[:, None]), self.scale, _QUERY_RUN)
+        queries = confined(queries, self.rows.boxes, self.scale, FARTHEST)
+        queries, order = arrange(queries, self.scale, _QUERY_RUN)
         ordered = self.solve(Request(queries, noise=noise))
-        results = np.empty_like(ordered)
-        for result, values in zip(results, ordered, strict=True):
-            result[order] = values
+        results = np.empty(ordered.shape)
+        for line in range(len(ordered)):
+            results[line][order] = ordered[line]
         return results
 
     def solve(self, request: Request) -> Floats:

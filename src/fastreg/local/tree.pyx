@@ -2,35 +2,38 @@
 
 from libc.math cimport INFINITY
 
+from fastreg._core.buffers cimport first_item, values
 from fastreg._core.interrupts cimport account
-from fastreg.local.selection cimport kth_smallest
+from fastreg._core.selection cimport kth_smallest
 
-import numpy as np
+from numpy import arange, empty, intp, zeros
 
 
-cdef Py_ssize_t widest_feature(
-    const double[:, ::1] points, const double[::1] scale, const Py_ssize_t* order, Py_ssize_t n
+cdef const double* widest_feature(
+    const Tree* tree, const Py_ssize_t* order, Py_ssize_t n
 ) noexcept nogil:
-    cdef Py_ssize_t i, j, widest = 0, stride = 1 + n // 256
+    cdef Py_ssize_t i, j, stride = 1 + n // 256
+    cdef const double* widest = tree.points
+    cdef const double* x
     cdef double low, high, width = 0
-    for j in range(points.shape[0]):
-        low = high = points[j, order[n - 1]]
+    for j in range(tree.d):
+        x = tree.points + j * tree.n
+        low = high = x[order[n - 1]]
         for i in range(n // stride):
-            low = min(low, points[j, order[i * stride]])
-            high = max(high, points[j, order[i * stride]])
-        if (high - low) * scale[j] > width:
-            widest, width = j, (high - low) * scale[j]
+            low, high = min(low, x[order[i * stride]]), max(high, x[order[i * stride]])
+        if (high - low) * tree.scale[j] > width:
+            widest, width = x, (high - low) * tree.scale[j]
     return widest
 
 
 cdef int split(
-    const double[:, ::1] points, const double[::1] scale, Py_ssize_t* order, Py_ssize_t n,
-    Py_ssize_t run, double* scratch, Py_ssize_t* work,
+    const Tree* tree, Py_ssize_t* order, Py_ssize_t n, Py_ssize_t run, double* scratch,
+    Py_ssize_t* work,
 ) except -1 nogil:
     if n <= run:
         return 0
     account(work, 20 * n)
-    cdef const double* x = &points[widest_feature(points, scale, order, n), 0]
+    cdef const double* x = widest_feature(tree, order, n)
     cdef Py_ssize_t i, row, below = 0, half = run
     while 2 * half < n:
         half *= 2
@@ -48,18 +51,19 @@ cdef int split(
             order[i], order[below] = order[below], order[i]
             below += 1
         i += 1
-    split(points, scale, order, half, run, scratch, work)
-    return split(points, scale, order + half, n - half, run, scratch, work)
+    split(tree, order, half, run, scratch, work)
+    return split(tree, order + half, n - half, run, scratch, work)
 
 
-def tree_order(const double[:, ::1] points, const double[::1] scale, Py_ssize_t run=LEAF):
+def tree_order(points, scale, Py_ssize_t run=LEAF):
     """An order of the columns of `points` in which aligned runs of `run` or more are compact."""
-    result = np.arange(points.shape[1], dtype=np.intp)
-    cdef Py_ssize_t[::1] order = result
-    cdef double[::1] scratch = np.empty(points.shape[1])
+    cdef Tree tree = Tree(points.shape[1], len(points), 0, values(points), NULL, values(scale))
+    result, scratch = arange(tree.n, dtype=intp), empty(tree.n)
+    cdef Py_ssize_t* order = <Py_ssize_t*>first_item(result, sizeof(Py_ssize_t))
+    cdef double* room = values(scratch)
     cdef Py_ssize_t work = 0
     with nogil:
-        split(points, scale, &order[0], order.shape[0], run, &scratch[0], &work)
+        split(&tree, order, tree.n, run, room, &work)
     return result
 
 
@@ -69,7 +73,7 @@ def bounding_boxes(const double[:, ::1] points):
     cdef double low, high
     while leaves * LEAF < n:
         leaves *= 2
-    result = np.zeros((2 * leaves, 2, d))
+    result = zeros((2 * leaves, 2, d))
     cdef double[:, :, ::1] boxes = result
     with nogil:
         for node in range(2 * leaves - 1, 0, -1):

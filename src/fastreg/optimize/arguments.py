@@ -13,7 +13,8 @@ from scipy.sparse.linalg import LinearOperator
 
 from fastreg._core.arrays import Floats
 from fastreg._core.parameters import check_integer, check_real
-from fastreg.optimize.scans import all_finite, inspect_box
+from fastreg._core.scans import all_finite
+from fastreg.optimize.box import inspect_box
 
 Box = tuple[Floats, Floats] | tuple[None, None]
 NO_BOUNDS = (-inf, inf)

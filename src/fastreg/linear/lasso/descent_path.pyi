@@ -7,6 +7,8 @@ from fastreg._core.arrays import Floats, Indices
 from fastreg.linear.lasso.record import PathRecord
 from fastreg.linear.lasso.working_set import WorkingSet
 
+PROHIBITIVE: float
+
 class DescentPath:
     def __init__(
         self,
@@ -18,5 +20,10 @@ class DescentPath:
         max_rounds: int,
     ) -> None: ...
     def run(
-        self, l1: Floats, l2: Floats, tick: Callable[[], object] | None = None
+        self,
+        alphas: Floats,
+        l1_ratio: float,
+        weight: float,
+        unit: float,
+        tick: Callable[[], object] | None,
     ) -> tuple[PathRecord, Floats, Indices, NDArray[np.bool_]]: ...

@@ -6,6 +6,7 @@ set, and minimises over that set.
 
 from libc.math cimport INFINITY, fabs, log
 
+from fastreg._core.buffers cimport first_item, values
 from fastreg.linear.lasso.certificate cimport Certificate, certify
 from fastreg.linear.lasso.columns cimport ColumnWorkingSet
 from fastreg.linear.lasso.gram_descent cimport GramDescent
@@ -14,7 +15,10 @@ from fastreg.linear.lasso.record cimport PathRecord
 from fastreg.linear.lasso.residual_descent cimport ResidualDescent
 from fastreg.linear.lasso.working_set cimport MAX_GRAM_SIZE, WorkingSet
 
-import numpy as np
+from numpy import empty, intp
+
+# Stands in for an infinite penalty, whose product with a zero factor would be NaN.
+PROHIBITIVE = 1e305
 
 cdef enum:
     MIN_ADMITTED = 32
@@ -50,19 +54,26 @@ cdef class DescentPath:
         self.tol, self.max_rounds, self.use_gram = tol, max_rounds, True
         self.sweeps_needed = 2 * SWEEPS_PER_CYCLE
 
-    def run(self, const double[::1] l1, const double[::1] l2, tick=None):
-        """Returns the record, and for each point its gap, rounds and whether it met `tol`."""
-        cdef Py_ssize_t k, count = l1.shape[0]
+    def run(self, const double[:] alphas, double l1_ratio, double weight, double unit, tick):
+        """Returns the record, and for each point its gap, rounds and whether it met `tol`.
+
+        The rows have this total `weight`, and the working set measures y in `unit`s.
+        """
+        cdef Py_ssize_t k, count = alphas.shape[0]
         cdef PathRecord record = PathRecord()
-        results = np.empty(count), np.empty(count, np.intp), np.empty(count, np.bool_)
-        cdef double[::1] gaps = results[0]
-        cdef Py_ssize_t[::1] rounds = results[1]
-        cdef unsigned char[::1] converged = results[2].view(np.uint8)
+        results = empty(count), empty(count, intp), empty(count, bool)
+        cdef double* gaps = values(results[0])
+        cdef Py_ssize_t* rounds = <Py_ssize_t*>first_item(results[1], sizeof(Py_ssize_t))
+        cdef char* converged = <char*>first_item(results[2], 1)
+        cdef double most = PROHIBITIVE
         with nogil:
             for k in range(count):
-                self.penalty.l1, self.penalty.l2, self.points_left = l1[k], l2[k], count - k
+                self.penalty.l1 = min(alphas[k] * l1_ratio * weight / unit, most)
+                self.penalty.l2 = min(alphas[k] * (1 - l1_ratio) * weight, most)
+                self.points_left = count - k
                 rounds[k] = self.solve()
-                gaps[k], converged[k] = self.certificate.gap, self.certificate.within_tol
+                gaps[k] = self.certificate.gap * (unit * unit / weight)
+                converged[k] = self.certificate.within_tol != 0
                 record.append(self.members)
                 if tick is not None:
                     with gil:

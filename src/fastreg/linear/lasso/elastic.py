@@ -16,12 +16,10 @@ from fastreg._core.parameters import (
     check_real,
     reject,
 )
-from fastreg.linear.lasso.descent_path import DescentPath
+from fastreg.linear.lasso.descent_path import PROHIBITIVE, DescentPath
 from fastreg.linear.lasso.problem import Problem, unit_of
 
 MAX_ALPHAS = 1_000_000
-# Stands in for an infinite penalty, whose product with a zero factor would be NaN.
-_PROHIBITIVE = 1e305
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def check_alphas(owner: object, alphas: Any, eps: Any) -> int | Floats:
     return -np.sort(-check_penalties(owner, "alphas", alphas))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Path:
     """Coefficients at several alphas: `values` has a row for each of `features`."""
 
@@ -95,7 +93,7 @@ class Path:
         return coef
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Convergence:
     """The duality gap, the rounds taken and whether `tol` was met, at each alpha."""
 
@@ -120,17 +118,13 @@ def solve_path(
     solver = DescentPath(
         members, *settings.factors(problem), settings.positive, settings.tol, settings.max_iter
     )
-    with np.errstate(over="ignore"):
-        l1 = np.minimum(alphas * l1_ratio * problem.weight / unit, _PROHIBITIVE)
-        l2 = np.minimum(alphas * (1 - l1_ratio) * problem.weight, _PROHIBITIVE)
     with problem.blas_limit():
         if start is not None:
             members.start_from((np.maximum(start, 0.0) if settings.positive else start) / unit)
-        record, gaps, rounds, converged = solver.run(l1, l2, tick)
+        record, gaps, rounds, converged = solver.run(alphas, l1_ratio, problem.weight, unit, tick)
     features, values = record.table(members.n_features)
     values *= unit
     tolerance = settings.tol * problem.yy[target] / problem.weight
-    gaps *= unit * unit / problem.weight
     return Path(features, values), Convergence(gaps, rounds, converged, tolerance)
 
 
@@ -152,7 +146,7 @@ def largest_l1(problem: Problem, settings: Settings) -> float:
     factor, _ = settings.factors(problem)
     correlations = problem.xy[0]
     if not factor.all():
-        path, _ = solve_path(problem, settings, np.array([_PROHIBITIVE]), 1.0)
+        path, _ = solve_path(problem, settings, np.array([PROHIBITIVE]), 1.0)
         correlations = problem.correlations(path.last(len(factor)), 0)
     pulls = correlations if settings.positive else np.abs(correlations)
     penalised = (factor > 0) & (problem.square > 0)

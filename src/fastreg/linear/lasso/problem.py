@@ -47,9 +47,14 @@ class Problem(ABC):
         """For `coef` with a row per target."""
         return self.y_center - np.einsum("tj,j->t", coef, self.x_center)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether a solve is over before a thread could help."""
+        return len(self.square) <= 64
+
     def blas_limit(self) -> AbstractContextManager[object]:
         """The solvers' BLAS calls are short, and BLAS's idle threads would spin between them."""
-        return SingleThreadedBlas() if len(self.square) > 64 else nullcontext()
+        return nullcontext() if self.is_small else SingleThreadedBlas()
 
     def _set_moments(self, mean: Floats, scatter: Floats, p: int, fit_intercept: bool) -> None:
         """From the means of [X Y] and the sums of squares about them."""

@@ -5,8 +5,8 @@ import numpy as np
 
 cdef class PathRecord:
     def __init__(self):
-        self.points, self.features = np.empty((2, 1024), np.intp)
-        self.values = np.empty(1024)
+        self.points, self.features = np.empty(128, np.intp), np.empty(128, np.intp)
+        self.values = np.empty(128)
 
     cdef int append(self, WorkingSet members) except -1 nogil:
         cdef Py_ssize_t s
@@ -27,10 +27,11 @@ cdef class PathRecord:
     def table(self, Py_ssize_t n_features):
         """The features that are ever non-zero, ascending, and a row of values for each."""
         cdef Py_ssize_t k, j, count = 0
-        cdef Py_ssize_t[::1] row = np.zeros(n_features, np.intp)
+        is_used = np.zeros(n_features, np.intp)
+        cdef Py_ssize_t[::1] row = is_used
         for k in range(self.n_entries):
             row[self.features[k]] = 1
-        used = np.flatnonzero(row)
+        used = is_used.nonzero()[0]
         for j in range(n_features):
             row[j], count = count, count + row[j]
         result = np.zeros((count, self.n_points))

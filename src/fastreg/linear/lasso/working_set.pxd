@@ -20,7 +20,7 @@ cdef class WorkingSet:
 
     cdef double rss, rounding  # as of the last call of `measure`
     cdef Py_ssize_t work
-    cdef double[::1] scores
+    cdef double[::1] scores, shuffled
 
     cdef int spend(self, double work) except -1 nogil
     cdef Py_ssize_t support_size(self) noexcept nogil

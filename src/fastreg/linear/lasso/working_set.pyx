@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy
 
 from fastreg._core.interrupts cimport account
+from fastreg._core.selection cimport kth_smallest
 from fastreg._core.vector cimport simd
 from fastreg.linear.lasso.penalty cimport pull
 
@@ -23,9 +24,12 @@ cdef class WorkingSet:
     def __init__(self, xy, square, double yy):
         self.n_features = len(xy)
         self.xy, self.square, self.norm, self.yy = xy, square, np.sqrt(square), yy
-        self.slot = np.full(self.n_features, -1, np.intp)
-        self.feature = np.empty(self.n_features, np.intp)
-        self.w, self.correlation, self.bound, self.scores = np.empty((4, self.n_features))
+        cdef Py_ssize_t[:, ::1] numbers = np.empty((2, self.n_features), np.intp)
+        cdef double[:, ::1] vectors = np.empty((5, self.n_features))
+        self.slot, self.feature = numbers[0], numbers[1]
+        self.w, self.correlation = vectors[0], vectors[1]
+        self.bound, self.scores, self.shuffled = vectors[2], vectors[3], vectors[4]
+        self.slot[:] = -1
         self.gram = np.empty((0, 0))
         self.measure()
 
@@ -75,8 +79,8 @@ cdef class WorkingSet:
                 candidates[count], self.scores[count] = j, excess / penalty.l1_factor[j]
                 count += 1
         if count > limit:
-            with gil:
-                cutoff = np.partition(self.scores[:count], count - limit)[count - limit]
+            memcpy(&self.shuffled[0], &self.scores[0], count * sizeof(double))
+            cutoff = kth_smallest(&self.shuffled[0], count, count - limit)
         for k in range(count):
             if self.scores[k] >= cutoff and self.size - first < 2 * limit:  # ties may exceed it
                 self.admit(candidates[k])
@@ -182,7 +186,8 @@ def grown_square(matrix, used, needed, limit):
     # An odd number of cache lines a row keeps a column from landing on a single cache set.
     side = min(max(needed + needed // 2, 64), limit) // 16 * 16 + 24
     grown = np.empty((side, side))
-    grown[:used, :used] = matrix[:used, :used]
+    if used:
+        grown[:used, :used] = matrix[:used, :used]
     return grown
 
 

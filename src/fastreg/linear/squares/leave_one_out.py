@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastreg._core.arrays import Floats, Indices
+from fastreg._core.simd import kernel
 from fastreg._core.threads import parallel_map, row_blocks
 from fastreg.linear.squares.problem import Problem, centre_targets
 from fastreg.linear.squares.reduction import Reduction
@@ -91,25 +92,25 @@ class LeaveOneOut:
         """The sums of squared errors, and the rows that had to be left out of them."""
         spectrum, (n, k), m = self.spectrum, self.targets.shape, len(alphas)
         damping, damped = _damp(spectrum, alphas)
+        finish_errors = kernel("fastreg.linear.squares.press").finish_errors
         weakest, threshold = alphas.argmin(), min(_SIGNIFICANCE * spectrum.noise, 0.1)
 
         def sweep_block(start: int, stop: int) -> tuple[Floats, Indices]:
             left, doubtful = spectrum.left_vectors(start, stop), np.zeros(0, np.intp)
-            errors = (left @ damped).reshape(-1, m, k)
+            errors = (damped.T @ left.T).reshape(m, k, -1)
+            residuals = np.zeros(errors.shape[1:])
             if not self.complete:
-                errors += self._residuals(start, stop, left)[:, None]
+                residuals += self._residuals(start, stop, left).T
             left *= left
-            complements = left @ damping
+            complements = damping.T @ left.T
             if not self.complete:
-                complements += (1 - self.constant[start:stop] ** 2 - left @ np.ones(len(damping)))[
-                    :, None
-                ]
-                doubtful = np.flatnonzero(complements[:, weakest] < threshold)
-                complements[doubtful] = np.inf
-            errors /= complements[:, :, None]
+                complements += 1 - self.constant[start:stop] ** 2 - left @ np.ones(len(damping))
+                doubtful = np.flatnonzero(complements[weakest] < threshold)
+                complements[:, doubtful] = np.inf
+            totals = finish_errors(errors, residuals, complements)
             if table is not None:
-                table[start:stop] = errors
-            return np.einsum("imk,imk->mk", errors, errors), start + doubtful
+                table[start:stop] = errors.transpose(2, 0, 1)
+            return totals, start + doubtful
 
         def sweep_task(task: tuple[int, int]) -> tuple[Floats, Indices]:
             first, last = task

@@ -8,50 +8,57 @@ last digits however far x is from zero.
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, frexp, isfinite, ldexp
+from libc.math cimport fabs, frexp, isfinite, ldexp, sqrt
 
-from fastreg._core.buffers cimport values
+from fastreg._core.buffers cimport address, values
 from fastreg._core.compensated cimport add_product
+from fastreg._core.interrupts cimport account
 from fastreg._core.vector cimport simd
 from fastreg.linear.design.base cimport Design
 
-import numpy as np
+from numpy import empty, ndarray, zeros
 
 from fastreg._core.inputs import reject_non_finite
-from fastreg._core.threads import check_interrupt
 
 cdef enum:
     BLOCK = 128
 
 
-def choose_nodes(const double[::1] x, root_weights, int degree):
+def choose_nodes(predictor, weights, Py_ssize_t degree):
     """The nodes and scales of up to `degree` columns, and the next node.
 
     There are fewer columns if x has no more than `degree` distinct values with weight.
     """
-    if not isfinite(simd.max_abs(x.shape[0], &x[0])):
-        reject_non_finite(X=np.asarray(x))
-    heights = np.ones(len(x)) if root_weights is None else root_weights / root_weights.max()
-    cdef double[::1] column = heights
-    cdef Py_ssize_t i, pivot = 0 if root_weights is None else heights.argmax()
-    cdef double node, largest, scale = 1
+    cdef Py_ssize_t i, k, n = len(predictor), pivot = 0 if weights is None else weights.argmax()
+    cdef const double* x = values(predictor)
+    if not isfinite(simd.max_abs(n, x)):
+        reject_non_finite(X=predictor)
+    heights, node_array, scale_array = empty(n), empty(degree + 1), empty(degree)
+    cdef const double* weight = address(weights)
+    cdef double* column = values(heights)
+    cdef double* nodes = values(node_array)
+    cdef double* scales = values(scale_array)
+    cdef double largest, scale = 1
+    cdef Py_ssize_t work = 0
     cdef int exponent
-    nodes, scales = [x[pivot]], []
-    while len(scales) < degree:
-        node, largest = x[pivot], 0
+    for i in range(n):
+        column[i] = sqrt(weight[i]) / sqrt(weight[pivot]) if weight else 1
+    nodes[0] = x[pivot]
+    for k in range(degree):
         with nogil:
-            for i in range(x.shape[0]):
-                column[i] *= scale * fabs(x[i] - node)
+            largest = 0
+            for i in range(n):
+                column[i] *= scale * fabs(x[i] - nodes[k])
                 if column[i] > largest:
                     largest, pivot = column[i], i
-        check_interrupt()
-        if any([fabs(x[pivot] - node) <= 2 * DBL_EPSILON * fabs(node) for node in nodes]):
-            break
+            account(&work, 4 * n)
+        for i in range(k + 1):
+            if fabs(x[pivot] - nodes[i]) <= 2 * DBL_EPSILON * fabs(nodes[i]):
+                return node_array[:k + 1], scale_array[:k]
         frexp(largest, &exponent)
         scale = ldexp(1, -max(exponent, -1000))  # a power of two, which adds no rounding
-        nodes.append(x[pivot])
-        scales.append(scale)
-    return np.array(nodes), np.array(scales)
+        nodes[k + 1], scales[k] = x[pivot], scale
+    return node_array, scale_array
 
 
 def to_powers(newton, nodes, scales):
@@ -61,7 +68,7 @@ def to_powers(newton, nodes, scales):
     """
     cdef Py_ssize_t t, k, j, count = len(newton), degree = len(scales)
     assert newton.shape[1] == degree <= len(nodes)
-    result, errors = np.zeros((count, degree + 1)), np.zeros((count, degree + 1))
+    result, errors = zeros((count, degree + 1)), zeros(count * (degree + 1))
     cdef const double* coef = values(newton)
     cdef const double* node = values(nodes)
     cdef const double* scale = values(scales)
@@ -85,24 +92,31 @@ def to_powers(newton, nodes, scales):
 cdef class NewtonDesign(Design):
     """Offers row blocks and products with vectors."""
 
-    cdef object arguments
-    cdef const double[::1] x, nodes, scales
+    cdef object node_array, scale_array
+    cdef const double* x
+    cdef const double* nodes
+    cdef const double* scales
 
-    def __init__(self, x, nodes, scales, center=None, weights=None):
-        self.arguments = self.x, self.nodes, self.scales = x, nodes, scales
+    def __init__(self, x, nodes, scales, weights=None):
         assert len(nodes) >= len(scales)
+        self.x, self.nodes, self.scales = values(x), values(nodes), values(scales)
+        self.node_array, self.scale_array = nodes, scales
         # Only the shape, and the values if they turn out not to be finite, are read from this.
-        shaped = np.ndarray((len(x), len(scales)), x.dtype, x, 0, (x.itemsize, 0))
-        Design.__init__(self, shaped, center, weights, None)
+        shaped = ndarray((len(x), len(scales)), x.dtype, x, 0, (8, 0))
+        Design.__init__(self, shaped, None, weights, None)
 
     def variant(self, center, weights):
-        return NewtonDesign(*self.arguments, center, weights)
+        cdef NewtonDesign twin = NewtonDesign.__new__(NewtonDesign)
+        twin.x, twin.nodes, twin.scales = self.x, self.nodes, self.scales
+        twin.node_array, twin.scale_array = self.node_array, self.scale_array
+        Design.__init__(twin, self.X, center, weights, None)
+        return twin
 
     cdef inline void advance(
         self, Py_ssize_t k, Py_ssize_t start, Py_ssize_t count, double* column
     ) noexcept nogil:
         """Turn `count` rows of column k - 1 into those of column k."""
-        cdef const double* x = &self.x[start]
+        cdef const double* x = self.x + start
         cdef double node = self.nodes[k], scale = self.scales[k]
         cdef Py_ssize_t i
         if k == 0:

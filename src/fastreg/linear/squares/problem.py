@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastreg._core.arrays import Floats
+from fastreg._core.arrays import Floats, Indices
 from fastreg._core.inputs import reject_non_finite
 from fastreg._core.precision import EPSILON, SINGLE_EPSILON
 from fastreg.linear.design import Design
@@ -43,8 +43,11 @@ class Problem:
     def reweighted(self, weights: Floats) -> "Problem":
         return Problem(self.design.variant(None, weights), self.Y, self.centred)
 
-    def for_targets(self, chosen: np.ndarray | slice) -> "Problem":
-        return Problem(self.design, np.ascontiguousarray(self.Y[:, chosen]), self.centred)
+    def for_targets(self, chosen: Indices) -> "Problem":
+        """`chosen` ascends."""
+        if len(chosen) == self.Y.shape[1]:
+            return self
+        return Problem(self.design, self.Y.take(chosen, axis=1), self.centred)
 
 
 @dataclass(slots=True)
@@ -113,7 +116,7 @@ def centre_targets(problem: Problem) -> tuple[Floats, Floats, Floats]:
 
 
 def mean_of_rows(Y: Floats, weights: Floats | None) -> Floats:
-    return Y.sum(axis=0) / len(Y) if weights is None else weights @ Y / weights.sum()
+    return np.einsum("ij->j", Y) / len(Y) if weights is None else weights @ Y / weights.sum()
 
 
 def group_by_alpha(alphas: Floats) -> list[tuple[float, np.ndarray]]:

@@ -3,7 +3,7 @@
 from math import sqrt
 
 import numpy as np
-from scipy.linalg import block_diag, qr, solve_triangular
+from scipy.linalg import qr, solve_triangular
 from scipy.linalg.lapack import dpstrf, dtpqrt
 
 from fastreg._core.arrays import Floats
@@ -43,7 +43,8 @@ def reduce_tall(
     design, centred, p = problem.design, problem.centred, problem.design.n_features
     if summary is None:
         if not summary_holds_targets(problem):
-            return _add_targets(reduce_tall(problem.for_targets(slice(0)), alpha, epsilon), problem)
+            features_only = problem.for_targets(np.arange(0))
+            return _add_targets(reduce_tall(features_only, alpha, epsilon), problem)
         summary = summarise(design, problem.Y)
     if not _targets_underflow(summary, problem):
         with blas_threads_for(p, threaded_from=64):
@@ -130,7 +131,8 @@ def _reduce_dependent(
     error /= np.abs(factor.diagonal()[:rank]).min(initial=1)
     rounding = column_rounding(norms, mean, summary.weight, epsilon, error)
     basis = row_space(trapezoid / rounding[order], order, rounding)
-    change = block_diag(basis, np.eye(len(products) - p))
+    change = np.eye(len(products), len(products) - p + rank, rank - p)
+    change[:p, :rank] = basis
     projected = RowSummary(
         summary.weight,
         summary.origin @ change,

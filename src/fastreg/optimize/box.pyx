@@ -1,15 +1,8 @@
-"""Checks of small arrays that would each cost NumPy a few microseconds."""
+"""The check of a box, which would cost NumPy several microseconds."""
 
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY
 
-from fastreg._core.vector cimport simd
 from fastreg._core.buffers cimport address
-
-
-def all_finite(array):
-    """`array` is float64."""
-    flat = array.ravel("K")
-    return isfinite(simd.max_abs(flat.size, address(flat)))
 
 
 def inspect_box(lower, upper):

@@ -1,0 +1,3 @@
+from fastreg._core.arrays import Floats
+
+def inspect_box(lower: Floats, upper: Floats) -> tuple[bool, bool]: ...

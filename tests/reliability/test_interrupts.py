@@ -1,9 +1,12 @@
 """Ctrl-C in the long kernels that their own families' tests do not stop."""
 
+import threading
+
 import numpy as np
 import pytest
 
 import fastreg
+from fastreg._core import factorisations
 from tests.helpers import assert_interruptible
 
 JOBS = {
@@ -21,3 +24,17 @@ JOBS = {
 def test_ctrl_c(name):
     X, Y = np.random.default_rng(0).normal(size=(2, 1500, 1400))
     assert_interruptible(lambda: JOBS[name](X, Y[:, :100]))
+
+
+@pytest.mark.parametrize("name", ["eigh", "svd", "qr", "pivoted_qr", "jacobi_svd"])
+def test_a_long_factorisation_leaves_the_caller_free_to_take_ctrl_c(name, monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(factorisations, "check_interrupt", interrupt)
+    monkeypatch.setattr(factorisations, "_POLL_SECONDS", 0)
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        getattr(factorisations, name)(np.random.default_rng(0).normal(size=(600, 600)))
+    for thread in set(threading.enumerate()) - before:
+        thread.join()

@@ -3,10 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import svdvals
 from sklearn.utils.validation import check_is_fitted
 
 from fastreg._core.arrays import Floats
+from fastreg._core.factorisations import svd
 from fastreg._core.inputs import check_predict_input
 from fastreg._core.parameters import check_flags, check_n_jobs, check_real
 from fastreg.linear.design import make_design
@@ -157,7 +157,7 @@ class LinearRegression(SquaredLossModel, StreamingModel):
     def singular_(self) -> Floats:
         values = np.zeros(min(self._n_samples, self.n_features_in_))
         if self.rank_:
-            values[: self.rank_] = svdvals(self._root)[: self.rank_]
+            values[: self.rank_] = svd(self._root, compute_uv=False)[: self.rank_]
         return values.astype(self.coef_.dtype)
 
     def summary(self, level: float = 0.95, *, target: int | None = None) -> RegressionSummary:

@@ -8,6 +8,7 @@ from math import sqrt
 import numpy as np
 
 from fastreg._core.arrays import Floats
+from fastreg._core.factorisations import qr
 from fastreg._core.inputs import reject_non_finite
 from fastreg._core.threads import parallel_map, row_blocks, thread_count
 from fastreg.linear.cross_products import (
@@ -124,7 +125,7 @@ def triangularise(design: Design, Y: Floats, origin: Floats) -> TriangularSummar
 
 def stacked_factor(*blocks: Floats) -> Floats:
     """R of the QR factorisation of the blocks, one above another."""
-    return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
+    return np.asarray(qr(np.vstack(blocks), mode="r"))
 
 
 def _map_blocks(

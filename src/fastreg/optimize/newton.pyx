@@ -2,9 +2,10 @@
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, isfinite, sqrt
-from scipy.linalg.cython_lapack cimport dpotrf, dpotrs, dsyev
+from scipy.linalg.cython_lapack cimport dpotri, dpotrs
 
 from fastreg._core.buffers cimport address
+from fastreg._core.symmetric cimport extend_cholesky, mirror_upper
 from fastreg._core.vector cimport simd
 from fastreg.optimize.buffers cimport copy, new_vector, read_vector
 from fastreg.optimize.direction cimport Direction
@@ -12,7 +13,7 @@ from fastreg.optimize.problem cimport Point, Problem
 
 import numpy as np
 
-cdef int WORK_ROWS = 34  # LAPACK's workspace for a blocked reduction
+from fastreg._core.factorisations import eigh
 
 
 cdef class Newton(Direction):
@@ -23,7 +24,7 @@ cdef class Newton(Direction):
     """
 
     cdef object hessian, storage
-    cdef bint modify, definite
+    cdef bint modify, factored, definite
     cdef Py_ssize_t hessians
     cdef double* matrix
     cdef double* factor  # Cholesky's if `definite`, or else the eigenvectors as rows
@@ -35,7 +36,7 @@ cdef class Newton(Direction):
         Direction.__init__(self, problem)
         cdef Py_ssize_t n = self.n
         self.hessian, self.modify = hessian, modify
-        self.storage = np.empty(n * (2 * n + 2 + WORK_ROWS))
+        self.storage = np.empty(n * (2 * n + 3))
         self.matrix = address(self.storage)
         self.factor = self.matrix + n * n
         self.eigenvalues = self.factor + n * n
@@ -76,10 +77,10 @@ cdef class Newton(Direction):
 
     cdef int decompose(self, const Point* point) except -1 nogil:
         """Factor the Hessian at `point`. False if it is zero or not finite."""
-        cdef int n = self.n, info, work_size = WORK_ROWS * n
-        cdef Py_ssize_t i, j, size = self.n * self.n
+        cdef Py_ssize_t i, j, n = self.n, size = self.n * self.n
         cdef double* B = self.matrix
         self.hessians += 1
+        self.factored = False
         if self.hessian is None:
             self.difference_gradients(point)
         else:
@@ -98,12 +99,17 @@ cdef class Newton(Direction):
                     0.5 * (B[i * n + j] + B[j * n + i]) * self.units[i] * self.units[j]
                 )
         copy(size, B, self.factor)
-        dpotrf(b"L", &n, self.factor, &n, &info)
-        self.definite = info == 0
+        self.definite = extend_cholesky(self.factor, n, 0, n)
         if not self.definite:
-            copy(size, B, self.factor)
-            dsyev(b"V", b"L", &n, self.factor, &n, self.eigenvalues, self.work, &work_size, &info)
-        return info == 0
+            if not isfinite(simd.max_abs(size, B)):
+                return False
+            with gil:
+                eigenvalues, vectors = eigh(new_vector(size, B).reshape(n, n))
+                rows = vectors.T.copy()
+                copy(n, address(eigenvalues), self.eigenvalues)
+                copy(size, address(rows), self.factor)
+        self.factored = True
+        return True
 
     cdef int propose(self, const Point* point, const double* gradient, double* out) except -1 nogil:
         cdef int n = self.n, one = 1, info
@@ -140,12 +146,18 @@ cdef class Newton(Direction):
         return True
 
     def report(self):
-        cdef Py_ssize_t n = self.n
-        fields = {"nhev": self.hessians}
-        if self.hessians:
-            units = new_vector(n, self.units)
-            scaled = new_vector(n * n, self.matrix).reshape(n, n)
-            if np.isfinite(scaled).all() and scaled.any():
-                inverse = np.linalg.pinv(scaled, hermitian=True)
-                fields["hess_inv"] = inverse * np.outer(units * self.problem.weight, units)
-        return fields
+        cdef int n = self.n, info
+        if not self.factored:
+            return {"nhev": self.hessians}
+        inverse = new_vector(self.n * self.n, self.factor).reshape(n, n)
+        if self.definite:
+            dpotri(b"L", &n, address(inverse), &n, &info)
+            mirror_upper(address(inverse), n, n)
+        else:
+            eigenvalues = new_vector(n, self.eigenvalues)
+            kept = np.abs(eigenvalues) > n * DBL_EPSILON * np.abs(eigenvalues).max()
+            inverse = inverse[kept].T / eigenvalues[kept] @ inverse[kept]
+        units = new_vector(n, self.units)
+        inverse *= units * self.problem.weight
+        inverse *= units[:, None]
+        return {"nhev": self.hessians, "hess_inv": inverse}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fastreg._core.arrays import Floats
+from fastreg._core.factorisations import eigh
 from fastreg.linear.design import Design, make_design
 from fastreg.linear.lasso.block_descent import BlockDescent
 from fastreg.linear.lasso.elastic import Convergence, Settings
@@ -22,7 +23,7 @@ def multi_task_problem(design: Design, Y: Floats) -> ColumnProblem:
     tall = gram_problem(design, Y, fit_intercept=False)
     norms = np.sqrt(tall.products.diagonal())
     divisor = np.where(norms > 0, norms, 1.0)
-    variances, axes = np.linalg.eigh(tall.products / divisor / divisor[:, None])
+    variances, axes = eigh(tall.products / divisor / divisor[:, None])
     rows = np.sqrt(np.maximum(variances, 0.0))[:, None] * axes.T * norms
     problem = ColumnProblem(make_design(rows[:, :p]), rows[:, p:].copy(), fit_intercept=False)
     problem.weight = tall.weight

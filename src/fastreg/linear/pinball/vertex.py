@@ -1,9 +1,10 @@
 """From a nearly optimal interior point to an optimal vertex, where rows are fitted exactly."""
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import solve_triangular
 
 from fastreg._core.arrays import Features, Floats
+from fastreg._core.factorisations import pivoted_qr
 from fastreg.linear.design import make_design
 from fastreg.linear.pinball.interior_point import InteriorPoint, typical_size
 
@@ -27,7 +28,7 @@ def find_vertex(point: InteriorPoint) -> tuple[Floats, np.ndarray]:
         rows = np.flatnonzero(exact)
         confidence = np.sqrt(interior[rows])
         scales = confidence / lengths[rows]
-        q, r, order = qr(A[rows].T * scales, pivoting=True, check_finite=False)
+        q, r, order = pivoted_qr(A[rows].T * scales, check_finite=False)
         chosen = order[: min(r.shape)]
         rank = np.append(np.abs(r.diagonal()) < _DEPENDENT * confidence[chosen], True).argmax()
         wanted = (residuals[rows] * scales)[chosen[:rank]]

@@ -7,7 +7,12 @@ import numpy as np
 from scipy.optimize import nnls
 
 from fastreg._core.arrays import Floats
+from fastreg._core.threads import blas_threads_for
 from fastreg.linear.design import SparseDesign, make_design
+from fastreg.linear.lasso.descent_path import DescentPath
+from fastreg.linear.lasso.problem import unit_of
+from fastreg.linear.lasso.working_set import GramWorkingSet
+from fastreg.linear.row_summary import RowSummary
 from fastreg.linear.squares.problem import Problem, Solution, centre, group_by_alpha
 from fastreg.linear.squares.quasi_newton import QuasiNewton
 from fastreg.linear.squares.reduction import Reduction
@@ -16,6 +21,7 @@ from fastreg.linear.squares.tall import reduce_tall
 # The active-set method adds one column at a time to a dense square of this side at most.
 _LARGEST_SQUARE = 2000
 _FEW_COLUMNS = 200
+_MAX_ROUNDS = 100
 
 
 def suits_active_set(problem: Problem, alphas: Floats) -> bool:
@@ -31,10 +37,15 @@ def solve_nonnegative(
 ) -> Solution:
     """The exact solution, by an active-set method on the reduced problem.
 
-    With many columns a `descent` is quicker, and is used if it can certify its answer.
+    Where SciPy's must serve, a `descent` is quicker on many columns, and is used if it can certify
+    its answer.
     """
     if not problem.is_wide:
         reduction = reduce_tall(problem, 0.0, problem.epsilon(alphas.min()))
+        if isinstance(reduction.summary, RowSummary):  # kept only if it is well conditioned
+            coef = _solve_by_products(reduction.summary, problem.centred, alphas)
+            if coef is not None:
+                return Solution(coef, reduction.intercepts(coef), reduction, solver="nnls")
         return solve_reduced_nonnegative(reduction, alphas, descent)
     data = centre(problem)
     matrix = data.design.row_block(0, len(problem.Y))
@@ -49,6 +60,25 @@ def solve_reduced_nonnegative(
     matrix = triangle if basis is None else triangle @ basis.T
     solution = _solve(matrix, reduction.rotated, reduction.intercepts, alphas, descent)
     return replace(solution, reduction=reduction)
+
+
+def _solve_by_products(summary: RowSummary, centred: bool, alphas: Floats) -> Floats | None:
+    """The lasso's method, which admits many columns at a time. None unless it ends exactly."""
+    products = summary.products if centred else summary.products_about_zero()
+    p = len(products) - len(alphas)
+    coef, squares, ones = np.zeros((len(alphas), p)), products.diagonal().copy(), np.ones(p)
+    for t, w in enumerate(coef):
+        unit = unit_of(squares[p + t])
+        xy, yy = products[p + t, :p] / unit, squares[p + t] / unit / unit
+        members = GramWorkingSet(products[:p, :p], xy, squares[:p], yy)
+        with blas_threads_for(p, threaded_from=64):
+            path = DescentPath(members, ones, ones, True, 0.0, _MAX_ROUNDS)
+            record, _, _, exact = path.run(alphas[t : t + 1], 0.0, 1.0, unit, None)
+        if not exact[0]:
+            return None
+        features, values = record.table(p)
+        w[features] = values[:, 0] * unit
+    return coef
 
 
 def _solve(

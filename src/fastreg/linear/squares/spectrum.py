@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.linalg.lapack import dgejsv
 
 from fastreg._core.arrays import Floats, Indices
+from fastreg._core.factorisations import eigh, jacobi_svd, svd
 from fastreg._core.precision import EPSILON, SMALLEST_SQUARE
 from fastreg._core.threads import blas_threads_for
 from fastreg.linear.design import make_design
@@ -115,7 +115,7 @@ class DualSpectrum(Spectrum):
         self.system = DualSystem.of(products, problem.design.weights, problem.centred)
         with blas_threads_for(len(self.system.rows)):
             # The constant vector gets the one negative eigenvalue, and is dropped.
-            squares, left = np.linalg.eigh(self.system.completed(-1))
+            squares, left = eigh(self.system.completed(-1))
         self.squares = np.maximum(squares[self.centred :], 0)
         self.left = left[:, self.centred :]
         self.projections = data.targets[self.system.rows].T @ self.left
@@ -195,16 +195,12 @@ def _decompose(triangle: Floats) -> tuple[Floats, Floats, Floats]:
     diagonal = np.abs(triangle.diagonal())
     spread = diagonal.max() / diagonal.min()  # the condition number is at least this
     if spread < _ACCEPTABLE_SPREAD**0.5 and diagonal.min() > SMALLEST_SQUARE**0.5:
-        squares, right = np.linalg.eigh(triangle.T @ triangle)
+        squares, right = eigh(triangle.T @ triangle)
         if squares[0] * _ACCEPTABLE_SPREAD > squares[-1]:
             values = np.sqrt(squares)
             return values, triangle @ right / values, right
     if spread < _ACCEPTABLE_SPREAD:
-        left, values, right_transposed = np.linalg.svd(triangle)
+        left, values, right_transposed = svd(triangle)
         if values[-1] * _ACCEPTABLE_SPREAD > values[0]:
             return values, left, right_transposed.T
-    # One-sided Jacobi is accurate however the columns are scaled (Demmel and Veselic, 1992).
-    values, left, right, scale, _, failed = dgejsv(triangle, joba=0, jobr=0, jobp=0)
-    if failed:
-        raise np.linalg.LinAlgError("The singular value decomposition did not converge.")
-    return values * (scale[0] / scale[1]), left, right
+    return jacobi_svd(triangle)

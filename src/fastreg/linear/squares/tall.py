@@ -3,10 +3,11 @@
 from math import sqrt
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf, dtpqrt
 
 from fastreg._core.arrays import Floats
+from fastreg._core.factorisations import pivoted_qr
 from fastreg._core.inputs import reject_non_finite
 from fastreg._core.precision import EPSILON, SMALLEST_SQUARE
 from fastreg._core.threads import blas_threads_for
@@ -85,7 +86,7 @@ def reduce_triangular(
     scaled = factor[:p, :p] / rounding
     basis, rank = None, count_independent(scaled)
     if rank < p:
-        pivoted, order = qr(scaled, mode="r", pivoting=True)
+        pivoted, order = pivoted_qr(scaled, mode="r")
         rank = count_independent(pivoted)
     if rank < p:
         basis = row_space(pivoted[:rank], order, rounding)

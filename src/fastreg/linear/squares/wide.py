@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from math import sqrt
 
 import numpy as np
-from scipy.linalg import cho_solve, qr
+from scipy.linalg import cho_solve
 from scipy.linalg.lapack import dpocon
 
 from fastreg._core.arrays import Floats, Indices
+from fastreg._core.factorisations import pivoted_qr
 from fastreg._core.precision import EPSILON, SMALLEST_SQUARE
 from fastreg._core.symmetric import cholesky_in_place, symmetrise
 from fastreg._core.threads import parallel_map, row_blocks
@@ -157,7 +158,7 @@ def reduce_wide(problem: Problem, data: Centred, epsilon: float) -> Reduction:
     order = order[norms[order] > rounding[order]]
     basis, triangle, rotated = np.zeros((p, 0)), np.zeros((0, 0)), data.targets[:0]
     if len(order):
-        q, r, rows = qr(columns[:, order].T, overwrite_a=True, mode="economic", pivoting=True)
+        q, r, rows = pivoted_qr(columns[:, order].T, overwrite_a=True, mode="economic")
         # A q = r', whose columns are a design of their own with this rounding.
         rounding = rounding[order] @ np.abs(q)
         factor = stacked_factor(np.hstack([r.T, data.targets[rows]]))

@@ -1,0 +1,3 @@
+from fastreg._core.arrays import Floats
+
+def jacobi_svd(square: Floats) -> tuple[Floats, Floats, Floats]: ...

@@ -21,10 +21,11 @@ cdef class Direction:
             out[i] = -self.scale * gradient[i]
         return self.scale > 0
 
-    cdef void learn(self, const double* s, const double* y) noexcept nogil:
+    cdef int learn(self, const double* s, const double* y) except -1 nogil:
         """Take note that the step s changed the gradient by y."""
         cdef double scale = simd.dot(self.n, s, y) / simd.dot(self.n, y, y)
         self.scale = scale if 0 < scale < INFINITY else 2 * self.scale
+        return 0
 
     cdef void forget(self) noexcept nogil:
         self.scale = 0
@@ -74,12 +75,12 @@ cdef class BFGS(Direction):
             self.multiply(-1, gradient, out)
         return self.scale > 0
 
-    cdef void learn(self, const double* s, const double* y) noexcept nogil:
+    cdef int learn(self, const double* s, const double* y) except -1 nogil:
         cdef Py_ssize_t i, j, n = self.n
         cdef double* row = self.triangle
         cdef double sy = simd.dot(n, s, y), scale = sy / simd.dot(n, y, y), yhy, growth
         if not 0 < scale < INFINITY:
-            return
+            return 0
         if not self.scale:
             for i in range(n):
                 for j in range(i + 1):
@@ -90,7 +91,7 @@ cdef class BFGS(Direction):
         yhy = simd.dot(n, y, self.hy)
         if not yhy > 0:
             self.forget()
-            return
+            return 0
         # The updates are quick to shrink an H that is too large and slow to grow one that is
         # too small, so the latter is scaled up first (Al-Baali, 1998).
         growth = sy / yhy
@@ -106,6 +107,7 @@ cdef class BFGS(Direction):
             simd.axpy(i + 1, self.along_s[i], s, row)
             simd.axpy(i + 1, self.along_hy[i], self.hy, row)
             row += i + 1
+        return 0
 
     cdef void split_update(self, const double* s, double sy, double yhy) noexcept nogil:
         """Write the update as along_s s' + along_hy (Hy)'."""

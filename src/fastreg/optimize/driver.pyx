@@ -163,12 +163,10 @@ cdef class Driver:
         return STOPPED if self.notify() else self.judge_progress()
 
     cdef int search(self) except -1 nogil:
-        cdef Py_ssize_t i
-        for i in range(self.n if self.problem.lower else 0):
-            if self.problem.blocks(i, self.here.x[i], self.step[i]) or (
-                self.problem.blocks(i, self.here.x[i], -self.here.gradient[i])
-            ):
-                self.step[i] = 0
+        cdef double* inward = self.problem.scratch
+        if self.problem.lower:
+            self.problem.drop_blocked(self.here.x, 1, self.step, self.step, inward)
+            self.problem.drop_blocked(self.here.x, -1, self.here.gradient, inward, self.step)
         cdef double slope = simd.dot(self.n, self.here.gradient, self.step)
         if not isfinite(slope) or (slope >= 0 if self.line_search.monotone else slope == 0):
             return NO_DECREASE
@@ -189,32 +187,35 @@ cdef class Driver:
         for i in range(self.n):
             self.step[i] *= length
 
-    cdef void accept(self) noexcept nogil:
+    cdef int accept(self) except -1 nogil:
         """Move to the trial point, leaving s in `step`."""
         cdef Py_ssize_t i
         self.here, self.trial = self.trial, self.here
         cdef double* s = self.step
         cdef double* y = self.trial.gradient
+        cdef const double* x = self.here.x
+        cdef const double* lower = self.problem.lower
+        cdef const double* upper = self.problem.upper
+        cdef double change, inside
         for i in range(self.n):
-            s[i] = self.here.x[i] - self.trial.x[i]
+            s[i] = x[i] - self.trial.x[i]
         for i in range(self.n):
             y[i] = self.here.gradient[i] - y[i]
         # Leaving out the variables held at a bound makes the model that of the free ones.
-        for i in range(self.n if self.problem.lower else 0):
-            if s[i] == 0 and not self.problem.lower[i] < self.here.x[i] < self.problem.upper[i]:
-                y[i] = 0
+        for i in range(self.n if lower else 0):
+            change, inside = y[i], min(x[i] - lower[i], upper[i] - x[i])
+            y[i] = change if max(fabs(s[i]), inside) > 0 else 0
         self.direction.learn(s, y)
         self.problem.visit(self.here.x)
         self.decrease = self.trial.value - self.here.value
         self.iterations += 1
         self.project_gradient()
+        return 0
 
     cdef void project_gradient(self) noexcept nogil:
         cdef const double* g = self.here.gradient
-        cdef Py_ssize_t i
         if self.problem.lower:
-            for i in range(self.n):
-                self.projected[i] = 0 if self.problem.blocks(i, self.here.x[i], -g[i]) else g[i]
+            self.problem.drop_blocked(self.here.x, -1, g, g, self.projected)
         else:
             self.projected = self.here.gradient
         self.steepness = simd.max_abs(self.n, self.projected)

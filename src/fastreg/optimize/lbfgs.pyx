@@ -8,7 +8,7 @@ and a second pass forms the combination.
 from libc.math cimport INFINITY, sqrt
 
 from fastreg._core.buffers cimport address, first_item
-from fastreg._core.matrix cimport Matrix
+from fastreg._core.matrix cimport Matrix, submatrix
 from fastreg._core.vector cimport simd
 from fastreg.optimize.buffers cimport copy
 from fastreg.optimize.direction cimport Direction
@@ -16,11 +16,13 @@ from fastreg.optimize.problem cimport Point, Problem
 
 import numpy as np
 
+from fastreg._core.threads import parallel_map, row_blocks
 from fastreg.optimize.inverse_hessian import LimitedMemoryInverse
 
 # From this many variables the passes are bound by memory, and the history is kept in float32.
 # That perturbs the curvature model by 1e-7, and leaves iterates and gradients in float64.
 cdef Py_ssize_t LARGE = 4096
+cdef Py_ssize_t TASK_VALUES = 1 << 19
 
 
 cdef class LBFGS(Direction):
@@ -66,16 +68,47 @@ cdef class LBFGS(Direction):
             self.unit[row] = 1
             copy(self.n, v, <double*>self.history.data + row * self.n)
 
-    cdef void multiply_rows(self, const double* v, double* out) noexcept nogil:
+    cdef int multiply(self, bint transposed, const double* v, double* out) except -1 nogil:
+        """out = history v, or history' v"""
+        if self.history.rows * self.n >= 4 * TASK_VALUES:
+            with gil:
+                return self.multiply_in_threads(transposed, v, out)
+        (simd.rmatvec if transposed else simd.matvec)(&self.history, v, out)
+        return 0
+
+    cdef int multiply_in_threads(self, bint transposed, const double* v, double* out) except -1:
+        """One core cannot draw all that memory can deliver."""
+        cdef Py_ssize_t rows = self.history.rows
+
+        def task(band):
+            cdef Py_ssize_t start = band[0], stop = band[1]
+            cdef Matrix part = submatrix(&self.history, 0, rows, start, stop - start)
+            products = np.empty(rows)
+            cdef double* partial = address(products)
+            with nogil:
+                if transposed:
+                    simd.rmatvec(&part, v, out + start)
+                else:
+                    simd.matvec(&part, v + start, partial)
+            return products
+
+        parts = parallel_map(task, row_blocks(self.n, TASK_VALUES // rows))
+        if not transposed:
+            total = np.sum(parts, axis=0)
+            copy(rows, address(total), out)
+        return 0
+
+    cdef int multiply_rows(self, const double* v, double* out) except -1 nogil:
         cdef Py_ssize_t row
-        simd.matvec(&self.history, v, out)
+        self.multiply(False, v, out)
         for row in range(self.history.rows):
             out[row] *= self.unit[row]
+        return 0
 
-    cdef void learn(self, const double* s, const double* y) noexcept nogil:
+    cdef int learn(self, const double* s, const double* y) except -1 nogil:
         cdef double sy = simd.dot(self.n, s, y), yy = simd.dot(self.n, y, y)
         if not 0 < sy / yy < INFINITY:
-            return
+            return 0
         self.scale = sy / yy
         self.newest = (self.newest + 1) % self.capacity
         self.reported = self.count = min(self.count + 1, self.capacity)
@@ -88,6 +121,7 @@ cdef class LBFGS(Direction):
         if not self.incomplete:
             self.multiply_rows(y, products)
         products[2 * self.newest], products[2 * self.newest + 1] = sy, yy
+        return 0
 
     cdef void forget(self) noexcept nogil:
         self.scale, self.count, self.newest = 0, 0, -1
@@ -103,7 +137,7 @@ cdef class LBFGS(Direction):
             self.with_gradient[row] = self.factors[row]
         self.incomplete = False
         self.two_loops()
-        simd.rmatvec(&self.history, self.factors, out)
+        self.multiply(True, self.factors, out)
         simd.axpy(self.n, -self.scale, gradient, out)
         return True
 

@@ -43,15 +43,14 @@ cdef class LineSearch:
         """The slope is NaN unless the value and the whole gradient are finite."""
         cdef Point* point = self.point
         cdef const double* d = self.direction
-        cdef Py_ssize_t i
         self.clipped = self.problem.move(self.origin.x, step, d, point.x)
         self.problem.evaluate(point)
         trial[0] = Trial(step, point.value, NAN)
         if isfinite(point.value):
+            if self.clipped:
+                self.problem.drop_blocked(point.x, 1, d, d, self.problem.scratch)
+                d = self.problem.scratch
             trial.slope = simd.dot(self.problem.n, point.gradient, d)
-            for i in range(self.problem.n if self.clipped else 0):
-                if self.problem.blocks(i, point.x[i], d[i]):
-                    trial.slope -= point.gradient[i] * d[i]
         return 0
 
     cdef bint is_blurred(self, const Trial* trial) noexcept nogil:
@@ -62,16 +61,15 @@ cdef class LineSearch:
     cdef bint decreases(self, const Trial* trial) noexcept nogil:
         """Armijo's condition f(x + s) <= f(x) + sigma g's, for the latest trial."""
         cdef double at_start = trial.step * self.first.slope, at_end = trial.step * trial.slope
-        cdef double moved
+        cdef double* moved = self.problem.scratch
         cdef Py_ssize_t i
         if not isfinite(trial.slope):
             return False
         if self.clipped:
-            at_start = at_end = 0
             for i in range(self.problem.n):
-                moved = self.point.x[i] - self.origin.x[i]
-                at_start += self.origin.gradient[i] * moved
-                at_end += self.point.gradient[i] * moved
+                moved[i] = self.point.x[i] - self.origin.x[i]
+            at_start = simd.dot(self.problem.n, self.origin.gradient, moved)
+            at_end = simd.dot(self.problem.n, self.point.gradient, moved)
         if self.is_blurred(trial):
             # The same condition for a parabola, in terms of slopes (Hager and Zhang, 2005).
             return 0.5 * (at_start + at_end) <= self.sigma * at_start < 0

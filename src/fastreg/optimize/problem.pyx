@@ -3,8 +3,8 @@
 cimport cython
 from libc.math cimport fabs
 
-from fastreg._core.vector cimport simd
 from fastreg._core.buffers cimport address
+from fastreg._core.vector cimport simd
 
 from time import perf_counter
 
@@ -13,14 +13,26 @@ import numpy as np
 from fastreg._core.threads import check_interrupt
 
 
+cdef inline double room_ahead(double x, double change, double lower, double upper) noexcept nogil:
+    """Positive unless a bound keeps x from moving in the direction of `change`.
+
+    The signs are as good as random, so this is written to need no branch.
+    """
+    cdef double up = upper - x, down = x - lower
+    up = up if change > 0 else 1
+    down = down if change < 0 else 1
+    return min(up, down)
+
+
 @cython.final
 cdef class Problem:
     def __init__(self, Objective objective not None, start, lower, upper):
         self.objective, self.n, self.weight = objective, len(start), 1
-        peak = np.empty(self.n)
+        peak = np.empty(self.n if lower is None else 2 * self.n)
         self.arrays = start, lower, upper, peak
         self.start, self.lower, self.upper = address(start), address(lower), address(upper)
         self.peak = address(peak)
+        self.scratch = self.peak + self.n
         cdef double least = 1e-7 * simd.max_abs(self.n, self.start)
         cdef Py_ssize_t i
         for i in range(self.n):
@@ -49,19 +61,32 @@ cdef class Problem:
 
     cdef bint move(self, const double* x, double t, const double* d, double* out) noexcept nogil:
         """out = x + t d, clipped to the bounds. Says whether that is on or past a new bound."""
+        cdef const double* lower = self.lower
+        cdef const double* upper = self.upper
+        cdef double* blocked = self.scratch
+        cdef double least, most
         cdef Py_ssize_t i
-        cdef bint clipped = False
         for i in range(self.n):
             out[i] = x[i] + t * d[i]
-        if self.lower:
-            for i in range(self.n):
-                if self.blocks(i, out[i], d[i]):
-                    out[i], clipped = self.upper[i] if d[i] > 0 else self.lower[i], True
-        return clipped
+        if not lower:
+            return False
+        for i in range(self.n):
+            least, most = lower[i], upper[i]
+            blocked[i] = 1.0 if room_ahead(out[i], d[i], least, most) <= 0 else 0.0
+            out[i] = min(max(out[i], least), most)
+        return simd.max_abs(self.n, blocked) > 0
 
-    cdef bint blocks(self, Py_ssize_t i, double x, double change) noexcept nogil:
-        """Whether a bound keeps variable i from leaving x in the direction of `change`."""
-        return (change < 0 and x <= self.lower[i]) or (change > 0 and x >= self.upper[i])
+    cdef void drop_blocked(
+        self, const double* x, double sign, const double* d, const double* v, double* out
+    ) noexcept nogil:
+        """out = v, but zero where a bound keeps x from moving along sign * d."""
+        cdef const double* lower = self.lower
+        cdef const double* upper = self.upper
+        cdef double value
+        cdef Py_ssize_t i
+        for i in range(self.n):
+            value = v[i]
+            out[i] = 0 if room_ahead(x[i], sign * d[i], lower[i], upper[i]) <= 0 else value
 
     cdef void visit(self, const double* x) noexcept nogil:
         cdef double* peak = self.peak

@@ -22,6 +22,16 @@ def test_solves(problem, method, search):
     assert problem.is_solved(result.x)
 
 
+@pytest.mark.parametrize("search", ["wolfe", "armijo"])
+@given(st.integers(0, 999))
+def test_newton_ends_at_a_singular_minimum_from_any_start(search, seed):
+    problem, options = PROBLEMS["powell_singular"], {"line_search": search}
+    start = problem.start + np.random.default_rng(seed).normal(0, 0.1, 4)
+    result = minimize(problem, start, jac=True, method="newton", options=options)
+    assert result.success
+    assert np.abs(result.x).max() < 1e-7
+
+
 @every_problem
 def test_solves_without_derivatives(problem):
     result = minimize(problem.value, problem.start, method="L-BFGS")

@@ -35,6 +35,6 @@ def test_a_long_factorisation_leaves_the_caller_free_to_take_ctrl_c(name, monkey
     monkeypatch.setattr(factorisations, "_POLL_SECONDS", 0)
     before = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):
-        getattr(factorisations, name)(np.random.default_rng(0).normal(size=(600, 600)))
+        getattr(factorisations, name)(np.random.default_rng(0).normal(size=(610, 610)))
     for thread in set(threading.enumerate()) - before:
         thread.join()

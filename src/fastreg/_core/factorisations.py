@@ -10,9 +10,9 @@ import scipy.linalg
 
 from fastreg._core import jacobi
 from fastreg._core.arrays import Floats
-from fastreg._core.threads import check_interrupt
+from fastreg._core.threads import blas_threads_for, check_interrupt
 
-_BRIEF = 500**3  # rows times columns times the lesser of them
+_BRIEF = 600**3  # rows times columns times the lesser of them
 _POLL_SECONDS = 0.05
 
 
@@ -22,7 +22,8 @@ def _factor(function: Callable[..., Any], matrix: Floats, **options: Any) -> Any
     The function must release the GIL.
     """
     if matrix.size * min(matrix.shape) <= _BRIEF:
-        return function(matrix, **options)
+        with blas_threads_for(min(matrix.shape)):
+            return function(matrix, **options)
     executor = ThreadPoolExecutor(1, thread_name_prefix="fastreg")
     result = executor.submit(function, matrix, **options)
     executor.shutdown(wait=False)

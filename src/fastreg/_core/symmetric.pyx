@@ -1,4 +1,4 @@
-"""Symmetric row-major matrices that are given by their upper triangle.
+"""Symmetric row-major matrices that are given by their upper triangle, and their factors.
 
 LAPACK sees that triangle as the lower one.
 """
@@ -9,6 +9,8 @@ from scipy.linalg.cython_lapack cimport dpotrf
 from fastreg._core.blas cimport syrk
 from fastreg._core.buffers cimport values
 from fastreg._core.interrupts cimport pause
+
+from fastreg._core.threads import blas_threads_for
 
 cdef enum:
     FEW_COLUMNS = 3  # up to here, one solve for each beats a blocked one
@@ -53,6 +55,19 @@ cdef bint extend_cholesky(double* matrix, int step, int done, int n) except -1 n
     return True
 
 
+cdef void divide(
+    const double* factor, int step, int n, bint transposed, double* rows, int count
+) noexcept nogil:
+    """Replace each of `count` rows v by R^-1 v, or by R'^-1 v, for the upper triangle R."""
+    cdef char op = b"N" if transposed else b"T"
+    cdef double one = 1
+    cdef int gap = 1
+    if n and count == 1:
+        dtrsv(b"L", &op, b"N", &n, <double*>factor, &step, rows, &gap)
+    elif n and count:
+        dtrsm(b"L", b"L", &op, b"N", &n, &count, &one, <double*>factor, &step, rows, &n)
+
+
 def symmetrise(matrix):
     mirror_upper(values(matrix), len(matrix), len(matrix))
 
@@ -61,7 +76,8 @@ def cholesky_in_place(matrix):
     """Replace the upper triangle by its Cholesky factor, and say whether there is one."""
     cdef double* data = values(matrix)
     cdef int n = len(matrix)
-    cdef bint definite
-    with nogil:
-        definite = extend_cholesky(data, n, 0, n)
+    cdef bint definite = False
+    with blas_threads_for(n, threaded_from=64):
+        with nogil:
+            definite = extend_cholesky(data, n, 0, n)
     return definite

@@ -32,6 +32,7 @@ def provisional_mean(Design design, Y):
     """
     cdef Rows rows = Rows(design, Y, None)
     cdef Py_ssize_t i, j, count = 0, width = rows.width - 1
+    cdef Py_ssize_t gap = max(rows.n_samples // SAMPLE_ROWS + 1, min(rows.n_samples // 8, 16))
     cdef Py_ssize_t sparse_width = rows.n_features if isinstance(design, SparseDesign) else 0
     result, scratch = zeros(width), empty(2 * rows.width)
     cdef double* mean = values(result)
@@ -47,7 +48,7 @@ def provisional_mean(Design design, Y):
             if row[j] == 0:
                 first[j] = NAN
         count += 1
-        i += rows.n_samples // SAMPLE_ROWS + 1
+        i += gap
     for j in range(width):
         mean[j] = first[j] + mean[j] / count if isfinite(first[j]) else 0
     return result

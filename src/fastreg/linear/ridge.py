@@ -16,6 +16,7 @@ from fastreg._core.parameters import (
     reject,
 )
 from fastreg._core.precision import EPSILON
+from fastreg._core.threads import blas_threads_for
 from fastreg.linear.design import make_design
 from fastreg.linear.squares.estimator import SquaredLossModel
 from fastreg.linear.squares.nonnegative import solve_reduced_nonnegative
@@ -224,6 +225,7 @@ def ridge_path(
         reject("ridge_path", "fit_intercept", fit_intercept, "True or False")
     X, y, weights = check_fit_inputs(None, X, y, sample_weight, sparse=True, multi_output=True)
     problem = Problem(make_design(X, None, weights), y.reshape(len(y), -1), bool(fit_intercept))
-    coefs, intercepts = find_spectrum(problem, alphas.min()).path(alphas)
+    with blas_threads_for(min(X.shape)):
+        coefs, intercepts = find_spectrum(problem, alphas.min()).path(alphas)
     coefs, intercepts = np.moveaxis(coefs, 0, -1), intercepts.T
     return (alphas, coefs[0], intercepts[0]) if y.ndim == 1 else (alphas, coefs, intercepts)

@@ -122,7 +122,7 @@ class RidgeCV(SquaredLossModel):
         k, weights = problem.Y.shape[1], problem.design.weights
         _check_squares(largest_size(y))
         score_params = scorer_arguments(self, weights, params)
-        with blas_threads_for(min(problem.design.X.shape)):
+        with blas_threads_for(min(problem.design.X.shape), threaded_from=0):
             if self.cv is None:
                 fits, scores = self._leave_one_out(problem, y, alphas, score_params)
             else:

@@ -91,7 +91,7 @@ def read_settings(
         if not callable(loss):
             check_option(owner, "loss", loss, ("linear", *LOSSES))
         scale = check_real(owner, "f_scale", f_scale, 0.0, inf, ends="()")
-        robust = RobustLoss(loss if callable(loss) else LOSSES[loss], scale)
+        robust = RobustLoss(loss, scale)
     return Settings(
         (
             read_tolerance(owner, "ftol", ftol),

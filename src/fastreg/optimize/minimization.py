@@ -283,7 +283,7 @@ def _direction(
             f"Use method='L-BFGS' for {n}."
         )
     if method == "newton":
-        return Newton(problem, hessian, search.monotone)
+        return Newton(problem, hessian, search.monotone, isinstance(search, Armijo))
     initial = options.get("hess_inv0")
     if initial is not None:
         initial = np.asarray(initial, dtype=float)

@@ -7,5 +7,9 @@ from fastreg.optimize.problem import Problem
 
 class Newton(Direction):
     def __init__(
-        self, problem: Problem, hessian: Callable[[Floats], Any] | None, modify: bool
+        self,
+        problem: Problem,
+        hessian: Callable[[Floats], Any] | None,
+        modify: bool,
+        lengthen: bool,
     ) -> None: ...

@@ -1,11 +1,11 @@
 """Newton's direction, from a given or a differenced Hessian."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, isfinite, sqrt
-from scipy.linalg.cython_lapack cimport dpotri, dpotrs
+from libc.math cimport INFINITY, fabs, isfinite, sqrt
+from scipy.linalg.cython_lapack cimport dpotri
 
 from fastreg._core.buffers cimport address
-from fastreg._core.symmetric cimport extend_cholesky, mirror_upper
+from fastreg._core.symmetric cimport divide, mirror_upper
 from fastreg._core.vector cimport simd
 from fastreg.optimize.buffers cimport copy, new_vector, read_vector
 from fastreg.optimize.direction cimport Direction
@@ -14,29 +14,36 @@ from fastreg.optimize.problem cimport Point, Problem
 import numpy as np
 
 from fastreg._core.factorisations import eigh
+from fastreg._core.symmetric import cholesky_in_place
+from fastreg._core.threads import blas_threads_for
+
+cdef double FAR_SHORT = 30
 
 
 cdef class Newton(Direction):
     """Solves B d = -g, on B scaled to a unit diagonal.
 
     With `modify`, an indefinite B has its eigenvalues replaced by their magnitudes, which makes
-    d go downhill along negative curvature. `hessian` is a function of x, or None.
+    d go downhill along negative curvature. `hessian` is a function of x, or None. `lengthen` is
+    for a line search that can only shorten d.
     """
 
-    cdef object hessian, storage
-    cdef bint modify, factored, definite
+    cdef object hessian, storage, squares
+    cdef bint modify, lengthen, factored, definite
     cdef Py_ssize_t hessians
+    cdef double curvature, stretch  # of B along the last step, and the factor for the next
     cdef double* matrix
     cdef double* factor  # Cholesky's if `definite`, or else the eigenvectors as rows
     cdef double* eigenvalues
     cdef double* units
     cdef double* work
 
-    def __init__(self, Problem problem not None, hessian, bint modify):
+    def __init__(self, Problem problem not None, hessian, bint modify, bint lengthen):
         Direction.__init__(self, problem)
         cdef Py_ssize_t n = self.n
-        self.hessian, self.modify = hessian, modify
+        self.hessian, self.modify, self.lengthen, self.stretch = hessian, modify, lengthen, 1
         self.storage = np.empty(n * (2 * n + 3))
+        self.squares = self.storage[:2 * n * n].reshape(2, n, n)
         self.matrix = address(self.storage)
         self.factor = self.matrix + n * n
         self.eigenvalues = self.factor + n * n
@@ -98,21 +105,20 @@ cdef class Newton(Direction):
                 B[i * n + j] = B[j * n + i] = (
                     0.5 * (B[i * n + j] + B[j * n + i]) * self.units[i] * self.units[j]
                 )
+        if not isfinite(simd.max_abs(size, B)):
+            return False
         copy(size, B, self.factor)
-        self.definite = extend_cholesky(self.factor, n, 0, n)
-        if not self.definite:
-            if not isfinite(simd.max_abs(size, B)):
-                return False
-            with gil:
-                eigenvalues, vectors = eigh(new_vector(size, B).reshape(n, n))
-                rows = vectors.T.copy()
+        with gil:
+            self.definite = cholesky_in_place(self.squares[1])
+            if not self.definite:
+                eigenvalues, vectors = eigh(self.squares[0])
                 copy(n, address(eigenvalues), self.eigenvalues)
-                copy(size, address(rows), self.factor)
+                self.squares[1] = vectors.T
         self.factored = True
         return True
 
     cdef int propose(self, const Point* point, const double* gradient, double* out) except -1 nogil:
-        cdef int n = self.n, one = 1, info
+        cdef int n = self.n
         cdef double curvature, least
         cdef const double* vector
         cdef Py_ssize_t i
@@ -121,7 +127,8 @@ cdef class Newton(Direction):
         for i in range(n):
             self.work[i], out[i] = -gradient[i] * self.units[i], 0
         if self.definite:
-            dpotrs(b"L", &n, &one, self.factor, &n, self.work, &n, &info)
+            divide(self.factor, n, n, True, self.work, 1)
+            divide(self.factor, n, n, False, self.work, 1)
             copy(n, self.work, out)
         else:
             least = simd.max_abs(n, self.eigenvalues) * (1e-8 if self.modify else n * DBL_EPSILON)
@@ -133,7 +140,16 @@ cdef class Newton(Direction):
                     simd.axpy(n, simd.dot(n, vector, self.work) / curvature, vector, out)
         for i in range(n):
             out[i] *= self.units[i]
+        self.curvature = -simd.dot(n, gradient, out) / simd.dot(n, out, out)
+        for i in range(n):
+            out[i] *= self.stretch
         return True
+
+    cdef int learn(self, const double* s, const double* y) except -1 nogil:
+        """Near a singular minimum the curvature of B is rounding, and its steps fall far short."""
+        cdef double excess = self.curvature * simd.dot(self.n, s, s) / simd.dot(self.n, s, y)
+        self.stretch = excess if self.lengthen and FAR_SHORT < excess < INFINITY else 1
+        return 0
 
     cdef int curve_downward(self, const Point* point, double* out) except -1 nogil:
         cdef Py_ssize_t i
@@ -149,9 +165,10 @@ cdef class Newton(Direction):
         cdef int n = self.n, info
         if not self.factored:
             return {"nhev": self.hessians}
-        inverse = new_vector(self.n * self.n, self.factor).reshape(n, n)
+        inverse = self.squares[1].copy()
         if self.definite:
-            dpotri(b"L", &n, address(inverse), &n, &info)
+            with blas_threads_for(n, threaded_from=0):
+                dpotri(b"L", &n, address(inverse), &n, &info)
             mirror_upper(address(inverse), n, n)
         else:
             eigenvalues = new_vector(n, self.eigenvalues)

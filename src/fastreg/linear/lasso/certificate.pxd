@@ -11,6 +11,19 @@ cdef struct Certificate:
     Py_ssize_t violators  # outside the working set
 
 
+cdef inline double allowed_slope(
+    double l1, double l2, double size, double tol, double largest_pull
+) noexcept nogil:
+    """For a coefficient of this size. Without an L1 term, |column| |y| sets the scale."""
+    return 100 * tol * (l1 + l2 * size) + (0 if l1 > 0 else tol * tol * largest_pull)
+
+
+cdef inline double penalised_gap(
+    double scale, double rss, double l1_sum, double aligned
+) noexcept nogil:
+    return 0.5 * (1 - scale) * (1 - scale) * rss + max(l1_sum - scale * aligned, 0.0)
+
+
 cdef inline Certificate certify(
     WorkingSet members, const Penalty* penalty, double tol
 ) noexcept nogil:
@@ -37,18 +50,17 @@ cdef inline Certificate certify(
         correlation = members.correlation[s] if s >= 0 else members.bound[j]
         l2, noise = penalty.l2 * penalty.l2_factor[j], members.rounding * members.norm[j]
         off = fabs(slope(penalty, j, w, correlation))
+        allowed = allowed_slope(l1, l2, fabs(w), tol, members.norm[j] * sqrt(members.yy))
         if l1 > 0:
-            allowed = 100 * tol * (l1 + l2 * fabs(w))
             correlation -= l2 * w
             scale = min(scale, l1 / max(pull(correlation, penalty.positive), l1))
             rss += l2 * w * w
             l1_sum += l1 * fabs(w)
             aligned += correlation * w
         else:
-            allowed = tol * (100 * l2 * fabs(w) + tol * members.norm[j] * sqrt(members.yy))
             result.gap += 0.5 * off * (off / (l2 if l2 > 0 else members.square[j]))
         result.exact &= off <= noise
         result.within_tol &= off <= allowed + noise
-    result.gap += 0.5 * (1 - scale) * (1 - scale) * rss + max(l1_sum - scale * aligned, 0.0)
+    result.gap += penalised_gap(scale, rss, l1_sum, aligned)
     result.within_tol = result.exact or (result.within_tol and result.gap <= tol * members.yy)
     return result

@@ -5,9 +5,8 @@ R is upper triangular and row-major, which LAPACK sees as lower triangular.
 
 from libc.math cimport hypot
 from libc.string cimport memmove
-from scipy.linalg.cython_blas cimport dtrsv
 
-from fastreg._core.symmetric cimport extend_cholesky
+from fastreg._core.symmetric cimport divide, extend_cholesky
 from fastreg._core.vector cimport simd
 
 import numpy as np
@@ -80,14 +79,9 @@ cdef class Factor:
     cdef void solve_lower(self, double* b) noexcept nogil:
         """b = inverse(R') b"""
         if self.size:
-            solve_triangle(b"N", &self.R[0, 0], self.R.shape[1], self.size, b)
+            divide(&self.R[0, 0], self.R.shape[1], self.size, True, b, 1)
 
     cdef void solve_upper(self, double* b) noexcept nogil:
         """b = inverse(R) b"""
         if self.size:
-            solve_triangle(b"T", &self.R[0, 0], self.R.shape[1], self.size, b)
-
-
-cdef void solve_triangle(char operation, double* R, int step, int size, double* b) noexcept nogil:
-    cdef int one = 1
-    dtrsv("L", &operation, "N", &size, R, &step, b, &one)
+            divide(&self.R[0, 0], self.R.shape[1], self.size, False, b, 1)

@@ -7,12 +7,12 @@ import numpy as np
 from fastreg._core.arrays import Floats
 from fastreg._core.factorisations import eigh
 from fastreg.linear.design import Design, make_design
+from fastreg.linear.lasso.block_certificate import certify_blocks
 from fastreg.linear.lasso.block_descent import BlockDescent
 from fastreg.linear.lasso.elastic import Convergence, Settings
 from fastreg.linear.lasso.problem import ColumnProblem, favours_gram, gram_problem, unit_of
 
 _CYCLES_PER_ROUND = 20
-_ROUNDING = 1e-14
 
 
 def multi_task_problem(design: Design, Y: Floats) -> ColumnProblem:
@@ -55,7 +55,7 @@ def solve_multi_task_path(
 
 
 class _Solver:
-    """Y is measured in `unit`s. The stopping rule is the single task's, with norms for sizes."""
+    """Y is measured in `unit`s."""
 
     def __init__(
         self, problem: ColumnProblem, settings: Settings, unit: float, start: Floats | None
@@ -65,48 +65,26 @@ class _Solver:
         self.descent = BlockDescent(
             problem.working_set(0), problem.targets / unit, problem.xy / unit
         )
-        self.W = np.zeros(problem.xy.shape) if start is None else start / unit * (self.norms > 0)
+        self.W = np.zeros(problem.xy.shape)
+        if start is not None:
+            self.W += start / unit * (self.norms > 0)
         self.descent.admit(np.flatnonzero(self.W.any(axis=0)), len(self.norms))
         self._correlate()
 
     def _correlate(self) -> None:
         residuals = self.Y - self.design.matmat(self.W)
-        self.rss, self.C = np.square(residuals).sum(), self.design.rmatmat(residuals)
-        self.sizes = _column_norms(self.W)
+        self.rss, self.C = np.vdot(residuals, residuals), self.design.rmatmat(residuals)
 
     def minimise(self, l1: float, l2: float) -> tuple[float, int, bool]:
         """Returns the gap, the rounds, and whether it converged."""
-        tol, margin = self.settings.tol, 1.0
         for rounds in range(self.settings.max_iter + 1):
-            gap, slopes = self._certify(l1, l2)
-            noise = _ROUNDING * self.norms * (self.yy**0.5 + self.sizes @ self.norms)
-            allowed = 100 * tol * (l1 + l2 * self.sizes) + tol * tol * self.yy**0.5 * self.norms
-            converged = (slopes <= noise + allowed * (gap <= tol * self.yy)).all()
+            gap, converged, slopes, aim, support = certify_blocks(
+                self.W, self.C, self.norms, l1, l2, self.rss, self.yy, self.settings.tol
+            )
             if converged or rounds == self.settings.max_iter:
                 break
-            violators = np.flatnonzero(slopes > noise)
-            strongest = violators[np.argsort(-slopes[violators])]
-            self.descent.admit(strongest, 32 + int(np.count_nonzero(self.sizes)))
-            # The gap is about the slopes times the sizes of the coefficients.
-            needed = min(tol * self.yy / (self.sizes.sum() + 1e-300), allowed[violators].min())
-            self.descent.run(self.W, l1, l2, margin * needed, _CYCLES_PER_ROUND)
+            violators = slopes.nonzero()[0]
+            self.descent.admit(violators[(-slopes[violators]).argsort()], 32 + support)
+            self.descent.run(self.W, l1, l2, aim * 0.5**rounds, _CYCLES_PER_ROUND)
             self._correlate()
-            margin *= 0.5
-        return gap, max(rounds, 1), bool(converged)
-
-    def _certify(self, l1: float, l2: float) -> tuple[float, Floats]:
-        """The duality gap, and the norm of each feature's slope."""
-        W, sizes, C = self.W, self.sizes, self.C - l2 * self.W
-        pulls, active = _column_norms(C), sizes > 0
-        slopes = np.maximum(pulls - l1, 0.0)
-        slopes[active] = _column_norms(C[:, active] - W[:, active] * (l1 / sizes[active]))
-        if l1 == 0:
-            curvature = l2 or np.where(self.norms > 0, self.norms**2, 1.0)
-            return float(np.sum(slopes * (slopes / curvature)) / 2), slopes
-        scale, rss = l1 / max(pulls.max(), l1), self.rss + l2 * (sizes @ sizes)
-        gap = 0.5 * (1 - scale) ** 2 * rss + max(l1 * sizes.sum() - scale * np.vdot(C, W), 0.0)
-        return float(gap), slopes
-
-
-def _column_norms(matrix: Floats) -> Floats:
-    return np.sqrt(np.einsum("tj,tj->j", matrix, matrix))
+        return gap, max(rounds, 1), converged

@@ -4,12 +4,11 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, hypot, isfinite, sqrt
 from libc.string cimport memcpy
-from scipy.linalg.cython_blas cimport dtrsm, dtrsv
 from scipy.linalg.cython_lapack cimport dpocon
 
 from fastreg._core.blas cimport gemm
 from fastreg._core.buffers cimport values
-from fastreg._core.symmetric cimport extend_cholesky
+from fastreg._core.symmetric cimport divide, extend_cholesky
 from fastreg._core.vector cimport simd
 
 from numpy import empty, intc, zeros
@@ -21,19 +20,6 @@ MAX_AMPLIFICATION = 1e8
 # An upper bound on the amplification that is low enough to need no sharper estimate.
 cdef double HARMLESS_AMPLIFICATION = 1e3
 FIELDS = "weight centred location basis triangle rotated total_squares alpha noise".split()
-
-
-cdef void divide(
-    const double* triangle, int size, bint transposed, double* rows, int count
-) noexcept nogil:
-    """Replace each row v by triangle^-1 v, or by triangle'^-1 v."""
-    cdef char op = b"N" if transposed else b"T"  # BLAS sees the transpose, a lower triangle
-    cdef double one = 1
-    cdef int step = 1
-    if size and count == 1:
-        dtrsv(b"L", &op, b"N", &size, <double*>triangle, &size, rows, &step)
-    elif size and count:
-        dtrsm(b"L", b"L", &op, b"N", &size, &count, &one, <double*>triangle, &size, rows, &size)
 
 
 @cython.final
@@ -108,13 +94,13 @@ cdef class Reduction:
                 False, False, count, rank, p, 1, values(gradient), p, values(self.basis), rank,
                 0, out, rank,
             )
-        divide(values(self.triangle), rank, True, out, count)
+        divide(values(self.triangle), rank, rank, True, out, count)
         return result
 
     cdef object unrotate(self, rotated):
         cdef int count = len(rotated), rank = len(self.triangle), p
         reduced = rotated.copy()
-        divide(values(self.triangle), rank, False, values(reduced), count)
+        divide(values(self.triangle), rank, rank, False, values(reduced), count)
         if self.basis is None:
             return reduced
         p = len(self.basis)
@@ -247,7 +233,7 @@ def reduce_products(summary, int p, bint centred, double alpha, double epsilon):
     for t in range(k):
         memcpy(rotated + t * p, products + (p + t) * width, p * sizeof(double))
         total_squares[t] = max(products[(p + t) * width + p + t], 0)
-    divide(triangle, p, True, rotated, k)
+    divide(triangle, p, p, True, rotated, k)
     return Reduction(
         summary.weight, centred, (summary.origin, summary.offset), None, triangle_array,
         rotated_array, total_array, alpha, DBL_EPSILON * max(amplification, 1),

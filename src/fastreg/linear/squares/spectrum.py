@@ -103,8 +103,7 @@ class PrimalSpectrum(Spectrum):
         return predictions
 
     def solve(self, alphas: Floats) -> Solution:
-        with blas_threads_for(len(self.squares)):
-            return solve_each(self.problem, self.reduction, alphas)
+        return solve_each(self.problem, self.reduction, alphas)
 
 
 class DualSpectrum(Spectrum):
@@ -113,9 +112,8 @@ class DualSpectrum(Spectrum):
     def __init__(self, problem: Problem, data: Centred, products: Floats) -> None:
         self.data, self.products, self.centred = data, products, problem.centred
         self.system = DualSystem.of(products, problem.design.weights, problem.centred)
-        with blas_threads_for(len(self.system.rows)):
-            # The constant vector gets the one negative eigenvalue, and is dropped.
-            squares, left = eigh(self.system.completed(-1))
+        # The constant vector gets the one negative eigenvalue, and is dropped.
+        squares, left = eigh(self.system.completed(-1))
         self.squares = np.maximum(squares[self.centred :], 0)
         self.left = left[:, self.centred :]
         self.projections = data.targets[self.system.rows].T @ self.left

@@ -202,7 +202,8 @@ def penalise(reduction: Reduction, alpha: float) -> Reduction:
     if alpha == reduction.alpha or rank == 0:
         return reduction.replace(alpha=alpha)
     extra_rows = sqrt(alpha - reduction.alpha) * np.eye(rank)
-    triangle = np.ascontiguousarray(np.triu(dtpqrt(rank, min(rank, 32), old, extra_rows)[0]))
-    # Applying the reflections instead would cancel away a target that alpha shrinks to little.
-    rotated = reduction.rotated @ solve_triangular(triangle, old.T, trans="T").T
+    with blas_threads_for(rank, threaded_from=0):
+        triangle = np.ascontiguousarray(np.triu(dtpqrt(rank, min(rank, 32), old, extra_rows)[0]))
+        # Applying the reflections instead would cancel away a target that alpha shrinks to little.
+        rotated = reduction.rotated @ solve_triangular(triangle, old.T, trans="T").T
     return reduction.replace(triangle=triangle, rotated=rotated, alpha=alpha)

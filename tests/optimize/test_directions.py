@@ -28,6 +28,7 @@ def rosenbrock(x):
         ("L-BFGS", 3, 1e-9),
         ("L-BFGS", 67, 1e-9),
         ("L-BFGS", 5001, 1e-5),  # keeps its history in float32
+        ("L-BFGS", 270_001, 1e-5),  # and shares its passes between threads
         ("BFGS", 37, 1e-9),
         ("DFP", 37, 1e-9),
         ("gradient-descent", 37, 1e-9),

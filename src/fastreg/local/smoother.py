@@ -55,7 +55,7 @@ class Smoother:
 
     def use_weights(self, weights: Floats) -> None:
         """Replace the rows' weights. Some may be zero."""
-        self.rows = Rows(*self.rows[:2], weights, *self.rows[3:])
+        self.rows = self.rows._replace(weights=weights)
         self.has_rejected_rows = int(np.count_nonzero(weights)) < len(weights)
         self.__dict__.pop("_survivors", None)
 

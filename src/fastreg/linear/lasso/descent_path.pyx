@@ -43,7 +43,7 @@ cdef class DescentPath:
     cdef double tol
     cdef double sweeps_needed  # to solve one point without a Gram matrix, as last estimated
     cdef Py_ssize_t max_rounds, points_left
-    cdef bint use_gram
+    cdef bint use_gram, is_path
 
     def __init__(self, WorkingSet members, l1_factor, l2_factor, positive, tol, max_rounds):
         self.members, self.gram_descent = members, GramDescent(members)
@@ -66,6 +66,7 @@ cdef class DescentPath:
         cdef Py_ssize_t* rounds = <Py_ssize_t*>first_item(results[1], sizeof(Py_ssize_t))
         cdef char* converged = <char*>first_item(results[2], 1)
         cdef double most = PROHIBITIVE
+        self.is_path = count > 1
         with nogil:
             for k in range(count):
                 self.penalty.l1 = min(alphas[k] * l1_ratio * weight / unit, most)
@@ -170,7 +171,11 @@ cdef class DescentPath:
         if not self.use_gram and self.descend(penalty, may_grow):
             self.members.evict_weak(penalty, False)
             self.choose_descent()
-        return self.gram_descent.solve(penalty) if self.use_gram else 0
+        if not self.use_gram or (
+            self.is_path and may_grow and self.gram_descent.sweep_to(penalty, self.accuracy() / 4)
+        ):
+            return 0
+        return self.gram_descent.solve(penalty)
 
     cdef bint descend(self, const Penalty* penalty, bint may_grow) except -1 nogil:
         """Work on the residual. Returns True on finding that a Gram matrix would be quicker."""

@@ -15,6 +15,8 @@ cdef enum:
     MAX_EXACT_STEPS = 100
     MAX_SWEEPS_FOR_SIGNS = 40
     ROUGH_SWEEPS = 6
+    FEWEST_SWEEPS = 16
+    SUPPORT_PER_SWEEP = 12  # factoring costs a sweep for this many features
 
 # Added to the diagonal, as a share of it, so that a singular support factors too. The step then
 # runs along the null space until a coefficient reaches zero. It only shortens steps, and so
@@ -33,6 +35,32 @@ cdef class GramDescent:
             self.sweep(penalty, False)
         self.factor.truncate(0)
         return 0
+
+    cdef bint sweep_to(self, const Penalty* penalty, double accuracy) except -1 nogil:
+        """Sweep until no slope exceeds this share of its penalty, if that beats a new factor.
+
+        The factor is lost whenever the L2 penalty changes, as at each point of a path.
+        """
+        cdef Py_ssize_t budget = self.members.support_size() // SUPPORT_PER_SWEEP
+        if penalty.l2 == self.factored_l2 or budget <= max(self.failed_budget, FEWEST_SWEEPS):
+            return False
+        for _ in range(budget):
+            self.sweep(penalty, False)
+            if self.slopes_are_within(penalty, accuracy):
+                return True
+        self.failed_budget = budget + budget // 2
+        return False
+
+    cdef bint slopes_are_within(self, const Penalty* penalty, double accuracy) noexcept nogil:
+        cdef Py_ssize_t s, j
+        cdef double w
+        for s in range(self.members.size):
+            j, w = self.members.feature[s], self.members.w[s]
+            if fabs(slope(penalty, j, w, self.members.correlation[s])) > accuracy * (
+                penalty.l1 * penalty.l1_factor[j] + penalty.l2 * penalty.l2_factor[j] * fabs(w)
+            ):
+                return False
+        return True
 
     cdef int solve(self, const Penalty* penalty) except -1 nogil:
         cdef Py_ssize_t flips, few

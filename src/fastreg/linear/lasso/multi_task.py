@@ -73,7 +73,7 @@ class _Solver:
 
     def _correlate(self) -> None:
         residuals = self.Y - self.design.matmat(self.W)
-        self.rss, self.C = np.vdot(residuals, residuals), self.design.rmatmat(residuals)
+        self.rss, self.C = float(np.vdot(residuals, residuals)), self.design.rmatmat(residuals)
 
     def minimise(self, l1: float, l2: float) -> tuple[float, int, bool]:
         """Returns the gap, the rounds, and whether it converged."""

@@ -1,27 +1,28 @@
 """Least squares and ridge with no coefficient below zero."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from contextlib import nullcontext
 
 import numpy as np
+from scipy.linalg.lapack import dpocon
 from scipy.optimize import nnls
 
 from fastreg._core.arrays import Floats
-from fastreg._core.threads import blas_threads_for
-from fastreg.linear.design import SparseDesign, make_design
+from fastreg._core.precision import EPSILON
+from fastreg._core.symmetric import cholesky_in_place
+from fastreg._core.threads import SingleThreadedBlas, check_interrupt
+from fastreg.linear.design import DenseDesign, SparseDesign
+from fastreg.linear.lasso.dense_columns import DenseWorkingSet
 from fastreg.linear.lasso.descent_path import DescentPath
-from fastreg.linear.lasso.problem import unit_of
-from fastreg.linear.lasso.working_set import GramWorkingSet
-from fastreg.linear.row_summary import RowSummary
 from fastreg.linear.squares.problem import Problem, Solution, centre, group_by_alpha
-from fastreg.linear.squares.quasi_newton import QuasiNewton
 from fastreg.linear.squares.reduction import Reduction
 from fastreg.linear.squares.tall import reduce_tall
 
-# The active-set method adds one column at a time to a dense square of this side at most.
+# The active-set methods work on a dense square of this side at most, or on a copy of a dense X.
 _LARGEST_SQUARE = 2000
-_FEW_COLUMNS = 200
-_MAX_ROUNDS = 100
+_FEW_COLUMNS = 48
+_MAX_ROUNDS = 1000
+# Cross-products of unit columns lose the digits of their least eigenvalue. Six may go.
+_LEAST_EIGENVALUE = 1e-6
 
 
 def suits_active_set(problem: Problem, alphas: Floats) -> bool:
@@ -32,76 +33,80 @@ def suits_active_set(problem: Problem, alphas: Floats) -> bool:
     )
 
 
-def solve_nonnegative(
-    problem: Problem, alphas: Floats, descent: QuasiNewton | None = None
-) -> Solution:
-    """The exact solution, by an active-set method on the reduced problem.
-
-    Where SciPy's must serve, a `descent` is quicker on many columns, and is used if it can certify
-    its answer.
-    """
+def solve_nonnegative(problem: Problem, alphas: Floats) -> Solution:
+    """The exact solution, by an active-set method on the reduced problem."""
     if not problem.is_wide:
         reduction = reduce_tall(problem, 0.0, problem.epsilon(alphas.min()))
-        if isinstance(reduction.summary, RowSummary):  # kept only if it is well conditioned
-            coef = _solve_by_products(reduction.summary, problem.centred, alphas)
-            if coef is not None:
-                return Solution(coef, reduction.intercepts(coef), reduction, solver="nnls")
-        return solve_reduced_nonnegative(reduction, alphas, descent)
+        return solve_reduced_nonnegative(reduction, alphas)
     data = centre(problem)
-    matrix = data.design.row_block(0, len(problem.Y))
-    return _solve(matrix, data.targets.T, data.intercepts, alphas, descent)
+    coef = _solve(data.design.row_block(0, len(problem.Y)), data.targets.T, alphas)
+    return Solution(coef, data.intercepts(coef), solver="nnls")
 
 
-def solve_reduced_nonnegative(
-    reduction: Reduction, alphas: Floats, descent: QuasiNewton | None = None
-) -> Solution:
+def solve_reduced_nonnegative(reduction: Reduction, alphas: Floats) -> Solution:
     """`solve_nonnegative` from an unpenalised reduction."""
     triangle, basis = reduction.triangle, reduction.basis
-    matrix = triangle if basis is None else triangle @ basis.T
-    solution = _solve(matrix, reduction.rotated, reduction.intercepts, alphas, descent)
-    return replace(solution, reduction=reduction)
+    coef = _solve(triangle if basis is None else triangle @ basis.T, reduction.rotated, alphas)
+    return Solution(coef, reduction.intercepts(coef), reduction, solver="nnls")
 
 
-def _solve_by_products(summary: RowSummary, centred: bool, alphas: Floats) -> Floats | None:
-    """The lasso's method, which admits many columns at a time. None unless it ends exactly."""
-    products = summary.products if centred else summary.products_about_zero()
-    p = len(products) - len(alphas)
-    coef, squares, ones = np.zeros((len(alphas), p)), products.diagonal().copy(), np.ones(p)
-    for t, w in enumerate(coef):
-        unit = unit_of(squares[p + t])
-        xy, yy = products[p + t, :p] / unit, squares[p + t] / unit / unit
-        members = GramWorkingSet(products[:p, :p], xy, squares[:p], yy)
-        with blas_threads_for(p, threaded_from=64):
-            path = DescentPath(members, ones, ones, True, 0.0, _MAX_ROUNDS)
-            record, _, _, exact = path.run(alphas[t : t + 1], 0.0, 1.0, unit, None)
-        if not exact[0]:
-            return None
-        features, values = record.table(p)
-        w[features] = values[:, 0] * unit
+def _solve(matrix: Floats, targets: Floats, alphas: Floats) -> Floats:
+    (m, p), coef = matrix.shape, np.zeros((len(alphas), matrix.shape[1]))
+    if m == 0:
+        return coef
+    sizes = np.abs(matrix).max(axis=0)
+    scaled = matrix / np.where(sizes, sizes, 1)
+    lengths = sizes * np.sqrt(np.einsum("ij,ij->j", scaled, scaled))
+    for alpha, chosen in group_by_alpha(alphas):
+        norms = np.hypot(lengths, np.sqrt(alpha))
+        norms[norms == 0] = 1
+        A, ridge = np.divide(matrix, norms, out=scaled), np.sqrt(alpha) / norms
+        # With many more columns than rows the fit is often perfect, and its support singular.
+        try_products = p > _FEW_COLUMNS and (alpha > 0 or p < 2.5 * m)
+        for t in chosen:
+            unit = np.abs(targets[t]).max() or 1.0
+            with SingleThreadedBlas() if p > _FEW_COLUMNS else nullcontext():
+                w = _by_products(A, targets[t] / unit, ridge**2) if try_products else None
+                w = _by_reflections(A, targets[t] / unit, ridge) if w is None else w
+            coef[t] = w * unit / norms
     return coef
 
 
-def _solve(
-    matrix: Floats,
-    targets: Floats,
-    intercepts: Callable[[Floats], Floats],
-    alphas: Floats,
-    descent: QuasiNewton | None,
-) -> Solution:
-    p = matrix.shape[1]
-    if descent is not None and alphas.all() and p > _FEW_COLUMNS and len(matrix):
-        reduced = Problem(make_design(matrix), np.ascontiguousarray(targets.T), False)
-        solution, _, certified = descent.solve(reduced, alphas)
-        if certified:
-            return replace(solution, intercept=intercepts(solution.coef))
-    coef = np.zeros((len(alphas), p))
-    for alpha, chosen in group_by_alpha(alphas):
-        stacked = np.vstack([matrix, np.sqrt(alpha) * np.eye(p)]) if alpha else matrix
-        norms = np.hypot.reduce(stacked, axis=0, initial=0)
-        varying = np.flatnonzero(norms)
-        scaled = stacked[:, varying] / norms[varying]
-        for t in chosen if len(varying) else ():
-            unit = np.abs(targets[t]).max(initial=0) or 1.0
-            target = np.append(targets[t] / unit, np.zeros(len(stacked) - len(matrix)))
-            coef[t, varying] = nnls(scaled, target, maxiter=30 * p)[0] * unit / norms[varying]
-    return Solution(coef, intercepts(coef), solver="nnls")
+def _by_products(A: Floats, y: Floats, penalties: Floats) -> Floats | None:
+    """The lasso's method, which admits many columns at a time. None if it could not be trusted."""
+    design, p = DenseDesign(A, None, None, None), A.shape[1]
+    members = DenseWorkingSet(design, y, design.rmatvec(y), np.einsum("ij,ij->j", A, A), y @ y)
+    path = DescentPath(members, np.ones(p), penalties, True, 0.0, _MAX_ROUNDS)
+    record, _, _, exact = path.run(np.ones(1), 0.0, 1.0, 1.0, None)
+    support, values = record.table(p)
+    if not (exact[0] and _is_well_conditioned(A[:, support], penalties[support])):
+        return None
+    w = np.zeros(p)
+    w[support] = values[:, 0]
+    return w
+
+
+def _is_well_conditioned(columns: Floats, penalties: Floats) -> bool:
+    if penalties.min(initial=1) > _LEAST_EIGENVALUE:
+        return True
+    products = columns.T @ columns + np.diag(penalties)
+    return cholesky_in_place(products) and dpocon(products.T, 1.0, "L")[0] > _LEAST_EIGENVALUE
+
+
+def _by_reflections(A: Floats, y: Floats, ridge: Floats) -> Floats:
+    """Lawson and Hanson's method, on the columns that pull hardest for as long as any other does.
+
+    Each of its steps visits every column that it is given.
+    """
+    if ridge.any():
+        A, y = np.vstack([A, np.diag(ridge)]), np.append(y, np.zeros(len(ridge)))
+    m, p = A.shape
+    if p <= 4 * m:
+        return np.asarray(nnls(A, y, maxiter=30 * p)[0])
+    w, given, pulls = np.zeros(p), np.zeros(p, bool), y @ A
+    while (pulls[~given] > EPSILON * (np.linalg.norm(y) + w.sum())).any():
+        check_interrupt()
+        given[np.argsort(np.where(given, np.inf, -pulls))[: max(2 * m, given.sum())]] = True
+        w[given] = nnls(A[:, given], y, maxiter=30 * p)[0]
+        pulls = (y - A @ w) @ A
+    return w

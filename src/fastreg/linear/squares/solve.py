@@ -99,10 +99,9 @@ def solve_positive(
     problem: Problem, alphas: Floats, tol: float | None = None, max_iter: int | None = None
 ) -> Solution:
     """Solve with no coefficient below zero."""
-    descent = QuasiNewton("L-BFGS", True, tol, max_iter)
     if suits_active_set(problem, alphas):
-        return solve_nonnegative(problem, alphas, descent)
-    return solve_by_descent(problem, alphas, descent)
+        return solve_nonnegative(problem, alphas)
+    return solve_by_descent(problem, alphas, QuasiNewton("L-BFGS", True, tol, max_iter))
 
 
 def _warn_unconverged(solution: Solution) -> None:

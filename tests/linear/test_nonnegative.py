@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.optimize import nnls
+
+from fastreg import LinearRegression, Ridge
+
+
+def problem(n, p, seed, closeness=1.0):
+    """Columns come in pairs that differ by `closeness`."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, p))
+    X[:, 1::2] = X[:, ::2] + closeness * X[:, 1::2]
+    return X, X[:, :20] @ rng.normal(size=20) + rng.normal(size=n)
+
+
+@pytest.mark.parametrize("shape", [(300, 120), (100, 110), (40, 90), (20, 400)])
+@given(st.integers(0, 999), st.sampled_from([0.0, 1e-9, 3.0]), st.sampled_from([1.0, 1e-7, 0.0]))
+def test_reaches_the_least_objective_in_any_units(shape, seed, alpha, closeness):
+    X, y = problem(*shape, seed, closeness)
+    p = shape[1]
+    units = np.ones(p) if alpha else np.geomspace(1e-60, 1e60, p)
+    model = Ridge(alpha, positive=True) if alpha else LinearRegression(positive=True)
+    w = model.fit(X * units, y).coef_ * units
+    A = np.vstack([X - X.mean(axis=0), np.sqrt(alpha) * np.eye(p)])
+    b = np.append(y - y.mean(), np.zeros(p))
+    assert (w >= 0).all()
+    assert np.linalg.norm(A @ w - b) <= nnls(A, b, maxiter=30 * p)[1] + 1e-7 * np.linalg.norm(b)
+
+
+def test_a_perfect_fit_uses_no_more_columns_than_rows():
+    X, y = problem(20, 400, 0)
+    model = LinearRegression(positive=True).fit(X, y)
+    assert np.count_nonzero(model.coef_) <= 20
+    assert_allclose(model.predict(X), y, atol=1e-10)
+
+
+@pytest.mark.parametrize("closeness", [1.0, 1e-6])
+def test_coefficients_keep_their_digits_when_columns_nearly_repeat(closeness):
+    X, _ = problem(300, 60, 0, closeness)
+    truth = np.arange(60.0) % 5
+    found = LinearRegression(positive=True).fit(X, X @ truth + 1).coef_
+    assert_allclose(found, truth, atol=1e-13 / closeness * 10)

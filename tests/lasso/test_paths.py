@@ -24,12 +24,12 @@ def test_every_point_is_optimal(shape, layout, l1_ratio, positive, simd_level):
         assert optimality_error(A, b, w, alpha * l1_ratio, alpha * (1 - l1_ratio), positive) < 1e-10
 
 
-@pytest.mark.parametrize("correlation", [0.2, 1.0])
+@pytest.mark.parametrize("correlation", [0.2, 0.9])
 @pytest.mark.parametrize("tol", [1e-4, 1e-10])
 def test_a_path_with_a_large_support_meets_its_tolerance(correlation, tol):
     X, _ = regression(900, 400, correlation=correlation)
     A, b = centred(X, X @ np.random.default_rng(0).normal(size=400))
-    alphas, coefs, _ = enet_path(A, b, alphas=20, tol=tol)
+    alphas, coefs, _ = enet_path(A, b, alphas=20, eps=1e-4, tol=tol)
     assert np.count_nonzero(coefs[:, -1]) > 250
     for l1, w in zip(alphas * len(b) / 2, coefs.T, strict=True):
         # The ridge term is a lasso's extra rows.

@@ -28,7 +28,6 @@ def rosenbrock(x):
         ("L-BFGS", 3, 1e-9),
         ("L-BFGS", 67, 1e-9),
         ("L-BFGS", 5001, 1e-5),  # keeps its history in float32
-        ("L-BFGS", 270_001, 1e-5),  # and shares its passes between threads
         ("BFGS", 37, 1e-9),
         ("DFP", 37, 1e-9),
         ("gradient-descent", 37, 1e-9),
@@ -43,6 +42,22 @@ def test_each_step_follows_the_formulas(method, n, tolerance, simd_level, thread
         d = reference.direction(method, f(path[k])[1], pairs[:k], 4)
         step = reference.armijo_step(f, path[k], d, 0.55, 0.4) * d
         assert_allclose(pairs[k][0], step, rtol=0, atol=tolerance * np.abs(step).max())
+
+
+def test_long_passes_are_shared_between_threads(threads):
+    """Copies of a problem follow the steps of one, and enough of them fill several tasks."""
+    weights, start = np.linspace(1, 50, 50), np.linspace(1, 2, 50)
+
+    def solve(copies):
+        w = np.tile(weights, copies)
+        options = {"maxiter": 14, "line_search": "armijo"}
+
+        def f(x):
+            return w @ (x * x), 2 * w * x
+
+        return minimize(f, np.tile(start, copies), jac=True, method="L-BFGS", options=options).x
+
+    assert_allclose(solve(3000), np.tile(solve(1), 3000), atol=1e-5)
 
 
 @pytest.mark.parametrize("method", ["BFGS", "DFP", "L-BFGS"])

@@ -75,7 +75,8 @@ def _solve(matrix: Floats, targets: Floats, alphas: Floats) -> Floats:
 def _by_products(A: Floats, y: Floats, penalties: Floats) -> Floats | None:
     """The lasso's method, which admits many columns at a time. None if it could not be trusted."""
     design, p = DenseDesign(A, None, None, None), A.shape[1]
-    members = DenseWorkingSet(design, y, design.rmatvec(y), np.einsum("ij,ij->j", A, A), y @ y)
+    sums = design.rmatvec(y), np.einsum("ij,ij->j", A, A), float(y @ y)
+    members = DenseWorkingSet(design, y, *sums, None)
     path = DescentPath(members, np.ones(p), penalties, True, 0.0, _MAX_ROUNDS)
     record, _, _, exact = path.run(np.ones(1), 0.0, 1.0, 1.0, None)
     support, values = record.table(p)

@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: build test lint bench sweep growth demo docs wheel clean
+.PHONY: build test lint bench sweep sweep-avx2 growth demo docs wheel clean
 .PRECIOUS: .venv/%.group
 
 build: .venv/built
@@ -20,6 +20,11 @@ bench: build .venv/bench.group
 
 sweep: build .venv/bench.group
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks.sweep $(ARGS)
+
+sweep-avx2: build .venv/bench.group
+	env -u OPENBLAS_L2_SIZE FASTREG_SIMD=avx2 OPENBLAS_CORETYPE=Haswell MKL_ENABLE_INSTRUCTIONS=AVX2 \
+		NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" \
+		$(BIN)/python -m benchmarks.sweep --page sweep-avx2 $(ARGS)
 
 growth: build .venv/bench.group
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m ci.growth $(ARGS)

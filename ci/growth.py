@@ -121,7 +121,7 @@ def main():
         figures = [10**time_power, round(seconds, 1), 10**memory_power, round(memory, 1)]
         label = name + " **exceeds**" * bool(exceeds)
         rows.append([label, f"{size:,} {grown}", *(f"{figure:g}x" for figure in figures)])
-    text = f"{markdown_table(rows)}\n\nMeasured on: {environment()}"
+    text = f"{markdown_table(rows)}\n\nMeasured with {environment()}"
     print(text)
     if options.write_docs:
         (MEASURED / "growth.md").write_text(f"{text}\n")

@@ -78,6 +78,7 @@ def main():
     parser.add_argument("--worst", type=int, default=12, help="how many cases to list")
     parser.add_argument("--family", action="append", choices=FAMILIES)
     parser.add_argument("--write-docs", action="store_true", help="rewrite docs/measured")
+    parser.add_argument("--page", default="sweep", help="the page there to rewrite")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     threads = thread_count()
@@ -90,7 +91,7 @@ def main():
     text = report(outcomes, options.seed, options.worst)
     print(text)
     if options.write_docs:
-        (MEASURED / "sweep.md").write_text(f"{text}\n")
+        (MEASURED / f"{options.page}.md").write_text(f"{text}\n")
     raise SystemExit(not all(outcome.right for outcome in outcomes))
 
 

@@ -37,6 +37,11 @@ def test_a_path_with_a_large_support_meets_its_tolerance(correlation, tol):
         assert duality_gap(*stacked, w, l1) <= tol * (b @ b)
 
 
+def test_a_single_float_is_neither_a_count_nor_a_grid():
+    with pytest.raises(ValueError, match="'alphas' parameter"):
+        lasso_path(*regression(20, 3), alphas=100.0)
+
+
 def test_a_coarse_sketch_stays_safe():
     X, y = regression(60, 900)
     X[0] *= 1e6  # one row takes up the whole range of the 16-bit copy

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from fastreg import LinearRegression, Ridge
+from tests.helpers import assert_interruptible
 
 
 def problem(n, p, seed, closeness=1.0):
@@ -28,6 +29,31 @@ def test_reaches_the_least_objective_in_any_units(shape, seed, alpha, closeness)
     b = np.append(y - y.mean(), np.zeros(p))
     assert (w >= 0).all()
     assert np.linalg.norm(A @ w - b) <= nnls(A, b, maxiter=30 * p)[1] + 1e-7 * np.linalg.norm(b)
+
+
+@pytest.mark.parametrize("shape", [(5, 20), (5, 40), (10, 40), (8, 100), (60, 12)])
+@pytest.mark.parametrize("alpha", [0, 1e-8, 1])
+def test_columns_that_tie_meet_the_optimality_conditions(shape, alpha, simd_level):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        X = 1.0 * (rng.random(shape) < 0.2)
+        y = X @ rng.uniform(-0.3 * (seed % 2), 1, shape[1])
+        model = Ridge(alpha, positive=True).fit(X, y)
+        pulls = (y - model.predict(X)) @ X - alpha * model.coef_
+        assert np.where(model.coef_ > 0, np.abs(pulls), pulls).max() < 1e-12
+        assert 0 <= model.coef_.min() <= model.coef_.max() < 1e3
+
+
+def test_a_penalty_far_below_the_squares_still_picks_the_shortest_solution():
+    X = 1e8 * np.random.default_rng(0).normal(size=(2, 60))
+    useful = np.maximum(X[0] - X[1], 0)
+    found = Ridge(1, positive=True).fit(X, [1e8, 0]).coef_
+    assert_allclose(found, useful * 1e8 / (useful @ useful), atol=1e-8)
+
+
+def test_ctrl_c():
+    X, Y = np.random.default_rng(0).normal(size=(2, 600, 3000))
+    assert_interruptible(lambda: LinearRegression(positive=True).fit(X, Y))
 
 
 def test_a_perfect_fit_uses_no_more_columns_than_rows():

@@ -59,6 +59,14 @@ def test_a_zero_coefficient_does_not_hide_a_bad_value(layout, targets, value, na
         model_with(np.zeros((*targets, 11)), 0.0).predict(LAYOUTS[layout](X))
 
 
+@pytest.mark.parametrize("layout", ["C", "csr"])
+def test_an_intercept_set_by_the_user(layout):
+    X = LAYOUTS[layout](np.ones((4, 3)))
+    assert_allclose(model_with(np.ones(3), np.arange(4)).predict(X), [3, 4, 5, 6])
+    with pytest.raises(TypeError):
+        model_with(np.ones(3), None).predict(X)
+
+
 def test_coefficients_of_the_wrong_length_are_refused():
     model = model_with(np.ones(3), 0.0)
     model.coef_ = np.ones(2)

@@ -44,6 +44,18 @@ def test_each_step_follows_the_formulas(method, n, tolerance, simd_level, thread
         assert_allclose(pairs[k][0], step, rtol=0, atol=tolerance * np.abs(step).max())
 
 
+@pytest.mark.parametrize("rows", [2, 5])
+def test_newton_reports_an_inverse_only_of_the_curvature_that_is_there(rows):
+    for seed in range(40):
+        A = np.random.default_rng(seed).normal(size=(rows, 3))
+        B = A.T @ A
+        result = minimize(
+            lambda x, B: (x @ B @ x / 2, B @ x), np.ones(3), (B,), "newton", True, lambda x, B: B
+        )
+        assert np.abs(result.hess_inv).max() < 1e6
+        assert_allclose(B @ result.hess_inv @ B, B, atol=1e-9)
+
+
 def test_long_passes_are_shared_between_threads(threads):
     """Copies of a problem follow the steps of one, and enough of them fill several tasks."""
     weights, start = np.linspace(1, 50, 50), np.linspace(1, 2, 50)

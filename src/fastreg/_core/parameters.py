@@ -59,8 +59,9 @@ def check_penalties(owner: object, name: str, value: Any, *, allow_zero: bool = 
     expected = "a float or a non-empty sequence of floats"
     try:
         given = np.array(value, ndmin=1)
-        penalties = given.astype(np.float64) if given.dtype.kind in "biufO" else np.empty(0)
-    except (TypeError, ValueError):
+        kinds = "biufO" if np.ndim(value) else "iuf"  # a mask can serve as penalty factors
+        penalties = given.astype(np.float64) if given.dtype.kind in kinds else np.empty(0)
+    except (TypeError, ValueError, OverflowError):
         reject(owner, name, value, expected)
     if penalties.ndim != 1 or len(penalties) == 0:
         reject(owner, name, value, expected)

@@ -3,12 +3,15 @@
 LAPACK sees that triangle as the lower one.
 """
 
+from libc.math cimport hypot
+from libc.string cimport memmove
 from scipy.linalg.cython_blas cimport dtrsm, dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf
 
 from fastreg._core.blas cimport syrk
 from fastreg._core.buffers cimport values
 from fastreg._core.interrupts cimport pause
+from fastreg._core.vector cimport simd
 
 from fastreg._core.threads import blas_threads_for
 
@@ -66,6 +69,25 @@ cdef void divide(
         dtrsv(b"L", &op, b"N", &n, <double*>factor, &step, rows, &gap)
     elif n and count:
         dtrsm(b"L", b"L", &op, b"N", &n, &count, &one, <double*>factor, &step, rows, &n)
+
+
+cdef void delete_column(
+    double* factor, Py_ssize_t step, Py_ssize_t n, Py_ssize_t column, double* rows, Py_ssize_t width
+) noexcept nogil:
+    """Close the gap in an upper triangle by rotations, which also turn n `rows` of this width."""
+    cdef Py_ssize_t a, start
+    cdef double* entry
+    cdef double radius, cosine, sine
+    for a in range(n):
+        start = max(column, a - 1)
+        entry = factor + a * step + start
+        memmove(entry, entry + 1, (n - 1 - start) * sizeof(double))
+        if a > column:
+            radius = hypot((entry - step)[0], entry[0])
+            cosine, sine = (entry - step)[0] / radius, entry[0] / radius
+            simd.rotate(n - 1 - start, cosine, sine, entry - step, entry)
+            if rows:
+                simd.rotate(width, cosine, sine, rows + (a - 1) * width, rows + a * width)
 
 
 def symmetrise(matrix):

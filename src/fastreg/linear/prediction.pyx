@@ -9,8 +9,8 @@ from fastreg.linear.design.product cimport Product, find_product
 from fastreg.linear.design.sparse cimport indexed_dot, position
 
 from numpy import (
-    asarray, ascontiguousarray, empty, errstate, float32, float64, floating, full, isfinite,
-    ndarray, require,
+    asarray, ascontiguousarray, empty, errstate, float32, floating, isfinite, ndarray, require,
+    shape, zeros,
 )
 
 from fastreg._core.inputs import require_finite
@@ -45,16 +45,22 @@ def predict(X, coef, intercept):
 
 cdef bint predict_dense(X, coef, intercept, result) except -1:
     cdef Py_ssize_t targets = 1 if coef.ndim == 1 else len(coef), size = result.itemsize
-    cdef double scalar
+    cdef double scalar = 0
     cdef Product product = Product(
         view_matrix(X), values(coef), &scalar, targets, first_item(result, size), size == 4
     )
     if targets == 1 and isinstance(intercept, SCALARS):
         scalar = intercept
-    else:
-        intercept = full(targets, intercept, float64)
-        product.intercept = values(intercept)
-    return find_product(&product, None)
+        return find_product(&product, None)
+    if shape(intercept) in ((), (targets,)):
+        intercepts = zeros(targets)
+        intercepts += intercept
+        product.intercept = values(intercepts)
+        return find_product(&product, None)
+    product.intercept = NULL
+    cdef bint finite = find_product(&product, None)
+    result += intercept
+    return finite
 
 
 cdef void dot_rows(

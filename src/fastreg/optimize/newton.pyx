@@ -18,6 +18,8 @@ from fastreg._core.symmetric import cholesky_in_place
 from fastreg._core.threads import blas_threads_for
 
 cdef double FAR_SHORT = 30
+# An inverse this large may come from rounding alone, and gives way to the pseudo-inverse.
+cdef double NEARLY_SINGULAR = 1e10
 
 
 cdef class Newton(Direction):
@@ -166,14 +168,16 @@ cdef class Newton(Direction):
         if not self.factored:
             return {"nhev": self.hessians}
         inverse = self.squares[1].copy()
+        cdef bint singular = False
         if self.definite:
             with blas_threads_for(n, threaded_from=0):
                 dpotri(b"L", &n, address(inverse), &n, &info)
             mirror_upper(address(inverse), n, n)
-        else:
-            eigenvalues = new_vector(n, self.eigenvalues)
-            kept = np.abs(eigenvalues) > n * DBL_EPSILON * np.abs(eigenvalues).max()
-            inverse = inverse[kept].T / eigenvalues[kept] @ inverse[kept]
+            singular = not inverse.trace() < NEARLY_SINGULAR
+        if singular or not self.definite:
+            eigenvalues, vectors = eigh(self.squares[0])
+            kept = np.abs(eigenvalues) > (n + 2) * DBL_EPSILON * np.abs(eigenvalues).max()
+            inverse = vectors[:, kept] / eigenvalues[kept] @ vectors[:, kept].T
         units = new_vector(n, self.units)
         inverse *= units * self.problem.weight
         inverse *= units[:, None]

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def check_settings(
 def check_alphas(owner: object, alphas: Any, eps: Any) -> int | Floats:
     """The length of an automatic grid, or the given alphas from largest to smallest."""
     check_real(owner, "eps", eps, ends="()")
-    if isinstance(alphas, int | np.integer):
+    if isinstance(alphas, Real):
         return check_integer(owner, "alphas", alphas, 1, MAX_ALPHAS)
     return -np.sort(-check_penalties(owner, "alphas", alphas))
 

@@ -3,11 +3,7 @@
 R is upper triangular and row-major, which LAPACK sees as lower triangular.
 """
 
-from libc.math cimport hypot
-from libc.string cimport memmove
-
-from fastreg._core.symmetric cimport divide, extend_cholesky
-from fastreg._core.vector cimport simd
+from fastreg._core.symmetric cimport delete_column, divide, extend_cholesky
 
 import numpy as np
 
@@ -53,19 +49,11 @@ cdef class Factor:
 
         `half_solved`, if not NULL, is a result of `solve_lower` and is kept one.
         """
-        cdef Py_ssize_t a, start, last = self.size - 1
-        cdef double radius, cosine, sine
+        cdef Py_ssize_t a, last = self.size - 1
         self.holds[self.feature[position]] = False
-        for a in range(self.size):
-            start = max(position, a - 1)
-            memmove(&self.R[a, start], &self.R[a, start] + 1, (last - start) * sizeof(double))
-            if a > position:
-                self.feature[a - 1] = self.feature[a]
-                radius = hypot(self.R[a - 1, start], self.R[a, start])
-                cosine, sine = self.R[a - 1, start] / radius, self.R[a, start] / radius
-                simd.rotate(last - start, cosine, sine, &self.R[a - 1, start], &self.R[a, start])
-                if half_solved:
-                    simd.rotate(1, cosine, sine, half_solved + a - 1, half_solved + a)
+        delete_column(&self.R[0, 0], self.R.shape[1], self.size, position, half_solved, 1)
+        for a in range(position, last):
+            self.feature[a] = self.feature[a + 1]
         self.size = last
         return self.members.spend(2.0 * last * last)
 

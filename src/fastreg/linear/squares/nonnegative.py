@@ -4,15 +4,14 @@ from contextlib import nullcontext
 
 import numpy as np
 from scipy.linalg.lapack import dpocon
-from scipy.optimize import nnls
 
 from fastreg._core.arrays import Floats
-from fastreg._core.precision import EPSILON
 from fastreg._core.symmetric import cholesky_in_place
-from fastreg._core.threads import SingleThreadedBlas, check_interrupt
+from fastreg._core.threads import SingleThreadedBlas
 from fastreg.linear.design import DenseDesign, SparseDesign
 from fastreg.linear.lasso.dense_columns import DenseWorkingSet
 from fastreg.linear.lasso.descent_path import DescentPath
+from fastreg.linear.squares.lawson_hanson import nonnegative_least_squares
 from fastreg.linear.squares.problem import Problem, Solution, centre, group_by_alpha
 from fastreg.linear.squares.reduction import Reduction
 from fastreg.linear.squares.tall import reduce_tall
@@ -23,6 +22,7 @@ _FEW_COLUMNS = 48
 _MAX_ROUNDS = 1000
 # Cross-products of unit columns lose the digits of their least eigenvalue. Six may go.
 _LEAST_EIGENVALUE = 1e-6
+_LEAST_MARGIN = 1e-10
 
 
 def suits_active_set(problem: Problem, alphas: Floats) -> bool:
@@ -67,7 +67,7 @@ def _solve(matrix: Floats, targets: Floats, alphas: Floats) -> Floats:
             unit = np.abs(targets[t]).max() or 1.0
             with SingleThreadedBlas() if p > _FEW_COLUMNS else nullcontext():
                 w = _by_products(A, targets[t] / unit, ridge**2) if try_products else None
-                w = _by_reflections(A, targets[t] / unit, ridge) if w is None else w
+                w = _by_orthogonal_steps(A, targets[t] / unit, ridge) if w is None else w
             coef[t] = w * unit / norms
     return coef
 
@@ -75,39 +75,28 @@ def _solve(matrix: Floats, targets: Floats, alphas: Floats) -> Floats:
 def _by_products(A: Floats, y: Floats, penalties: Floats) -> Floats | None:
     """The lasso's method, which admits many columns at a time. None if it could not be trusted."""
     design, p = DenseDesign(A, None, None, None), A.shape[1]
-    sums = design.rmatvec(y), np.einsum("ij,ij->j", A, A), float(y @ y)
-    members = DenseWorkingSet(design, y, *sums, None)
+    squares = np.einsum("ij,ij->j", A, A)
+    members = DenseWorkingSet(design, y, design.rmatvec(y), squares, float(y @ y), None)
     path = DescentPath(members, np.ones(p), penalties, True, 0.0, _MAX_ROUNDS)
     record, _, _, exact = path.run(np.ones(1), 0.0, 1.0, 1.0, None)
     support, values = record.table(p)
-    if not (exact[0] and _is_well_conditioned(A[:, support], penalties[support])):
-        return None
     w = np.zeros(p)
     w[support] = values[:, 0]
-    return w
+    if exact[0] and penalties.min() > _LEAST_EIGENVALUE:
+        return w
+    # Else the support must be well conditioned, and every other column clearly left out.
+    pulls = design.rmatvec(y - design.matvec(w))[(w == 0) & (squares > 0)]
+    if not exact[0] or (pulls > -_LEAST_MARGIN * (np.linalg.norm(y) + w.sum())).any():
+        return None
+    if len(support) == 0:
+        return w
+    columns = A[:, support]
+    products = columns.T @ columns + np.diag(penalties[support])
+    trusted = cholesky_in_place(products) and dpocon(products.T, 1.0, "L")[0] > _LEAST_EIGENVALUE
+    return w if trusted else None
 
 
-def _is_well_conditioned(columns: Floats, penalties: Floats) -> bool:
-    if penalties.min(initial=1) > _LEAST_EIGENVALUE:
-        return True
-    products = columns.T @ columns + np.diag(penalties)
-    return cholesky_in_place(products) and dpocon(products.T, 1.0, "L")[0] > _LEAST_EIGENVALUE
-
-
-def _by_reflections(A: Floats, y: Floats, ridge: Floats) -> Floats:
-    """Lawson and Hanson's method, on the columns that pull hardest for as long as any other does.
-
-    Each of its steps visits every column that it is given.
-    """
+def _by_orthogonal_steps(A: Floats, y: Floats, ridge: Floats) -> Floats:
     if ridge.any():
         A, y = np.vstack([A, np.diag(ridge)]), np.append(y, np.zeros(len(ridge)))
-    m, p = A.shape
-    if p <= 4 * m:
-        return np.asarray(nnls(A, y, maxiter=30 * p)[0])
-    w, given, pulls = np.zeros(p), np.zeros(p, bool), y @ A
-    while (pulls[~given] > EPSILON * (np.linalg.norm(y) + w.sum())).any():
-        check_interrupt()
-        given[np.argsort(np.where(given, np.inf, -pulls))[: max(2 * m, given.sum())]] = True
-        w[given] = nnls(A[:, given], y, maxiter=30 * p)[0]
-        pulls = (y - A @ w) @ A
-    return w
+    return nonnegative_least_squares(np.ascontiguousarray(A.T), y)

@@ -1,0 +1,3 @@
+from fastreg._core.arrays import Floats
+
+def nonnegative_least_squares(columns: Floats, y: Floats) -> Floats: ...

@@ -6,7 +6,15 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from fastreg import LinearRegression, Ridge
+from fastreg.linear.squares import nonnegative
 from tests.helpers import assert_interruptible
+
+
+@pytest.fixture(autouse=True, scope="module", params=[0, 10**9], ids=["products", "orthogonal"])
+def first_method(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(nonnegative, "_FEW_COLUMNS", request.param)
+        yield
 
 
 def problem(n, p, seed, closeness=1.0):

@@ -1,7 +1,5 @@
 """Least squares and ridge with no coefficient below zero."""
 
-from contextlib import nullcontext
-
 import numpy as np
 from scipy.linalg.lapack import dpocon
 
@@ -18,7 +16,7 @@ from fastreg.linear.squares.tall import reduce_tall
 
 # The active-set methods work on a dense square of this side at most, or on a copy of a dense X.
 _LARGEST_SQUARE = 2000
-_FEW_COLUMNS = 48
+_FEW_COLUMNS = 300
 _MAX_ROUNDS = 1000
 # Cross-products of unit columns lose the digits of their least eigenvalue. Six may go.
 _LEAST_EIGENVALUE = 1e-6
@@ -65,9 +63,12 @@ def _solve(matrix: Floats, targets: Floats, alphas: Floats) -> Floats:
         try_products = p > _FEW_COLUMNS and (alpha > 0 or p < 2.5 * m)
         for t in chosen:
             unit = np.abs(targets[t]).max() or 1.0
-            with SingleThreadedBlas() if p > _FEW_COLUMNS else nullcontext():
-                w = _by_products(A, targets[t] / unit, ridge**2) if try_products else None
-                w = _by_orthogonal_steps(A, targets[t] / unit, ridge) if w is None else w
+            y, w = targets[t] / unit, None
+            if try_products:
+                with SingleThreadedBlas():
+                    w = _by_products(A, y, ridge**2)
+            if w is None:
+                w = _by_orthogonal_steps(A, y, ridge)
             coef[t] = w * unit / norms
     return coef
 

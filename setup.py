@@ -28,6 +28,8 @@ GNU_FLAGS = [
     # Without these, no loop that holds a comparison or a square root is vectorised.
     "-fno-trapping-math",
     "-fno-math-errno",
+    # GCC's default. With Clang's own, the sums of a tile spill from their registers.
+    "-ffp-contract=fast",
     # These make GCC vectorise a loop over 8 or more accumulators before it unrolls anything,
     # which keeps them in registers without shuffles. Clang ignores them.
     "--param=max-completely-peel-times=7",

@@ -14,6 +14,10 @@ from fastreg._core.lanes cimport LANES
 from fastreg._core.matrix cimport SHORT_BLOCK, Matrix, Primitives, is_by_row
 
 ctypedef cython.floating real
+# A gap of type char is one. That compiles a function apart for it, whether or not it is inlined.
+ctypedef fused spacing:
+    char
+    Py_ssize_t
 
 cdef enum:
     SPREAD = 4 * LANES  # enough independent sums to hide the latency of an addition
@@ -83,12 +87,15 @@ cdef void rotate(Py_ssize_t n, double c, double s, double* x, double* y) noexcep
 
 
 cdef inline void dot_four_lines(
-    const real** line, Py_ssize_t gap, const double* line_shift, const double* shift,
+    const real** line, spacing given_gap, const double* line_shift, const double* shift,
     Py_ssize_t n, const double* v, const double* last, double* out,
 ) noexcept nogil:
-    """`last` is the last 8 values of v, with zeros for those that whole groups of 8 cover."""
+    """Write 8 partial sums for each line.
+
+    `last` is the last 8 values of v, with zeros for those that whole groups of 8 cover.
+    """
     cdef double[4][8] sums
-    cdef Py_ssize_t i, k, m, at
+    cdef Py_ssize_t i, k, m, at, gap = 1 if spacing is char else given_gap
     for m in range(4):
         for k in range(8):
             at = n - 8 + k
@@ -99,9 +106,12 @@ cdef inline void dot_four_lines(
                 at = i * 8 + k
                 sums[m][k] += (line[m][at * gap] - (line_shift[m] + shift[at])) * v[at]
     for m in range(4):
-        out[m] = ((sums[m][0] + sums[m][4]) + (sums[m][2] + sums[m][6])) + (
-            (sums[m][1] + sums[m][5]) + (sums[m][3] + sums[m][7])
-        )
+        for k in range(8):
+            out[8 * m + k] = sums[m][k]
+
+
+cdef inline double total_of_eight(const double* x) noexcept nogil:
+    return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]))
 
 
 cdef inline void dot_short_lines(
@@ -124,7 +134,8 @@ cdef void dot_lines(
 ) noexcept nogil:
     """out[i] = (line i, centred) . v, for lines of at least 8 values."""
     cdef const real* line[4]
-    cdef double[4] line_shift, dots
+    cdef double[4] line_shift
+    cdef double[32] dots
     cdef double[8] last
     cdef const double* shift
     cdef Py_ssize_t i, m, which, strip, start, size, strips = (length + STRIP - 1) // STRIP
@@ -140,12 +151,11 @@ cdef void dot_lines(
                 line[m] = data + which * step + start * gap
                 line_shift[m] = line_center[which] if line_center else 0
             if gap == 1:
-                dot_four_lines(line, 1, line_shift, shift, size, v + start, last, dots)
+                dot_four_lines(line, <char>1, line_shift, shift, size, v + start, last, dots)
             else:
                 dot_four_lines(line, gap, line_shift, shift, size, v + start, last, dots)
-            for m in range(4):
-                if i + m < count:
-                    out[i + m] = dots[m] + (out[i + m] if strip else 0)
+            for m in range(min(4, count - i)):
+                out[i + m] = total_of_eight(dots + 8 * m) + (out[i + m] if strip else 0)
 
 
 cdef void multiply_narrow(
@@ -225,12 +235,12 @@ cdef void rmatvec(const Matrix* A, const double* r, double* out) noexcept nogil:
 
 
 cdef inline void sum_one_column(
-    const real* line, Py_ssize_t n, Py_ssize_t gap, double center, const double* weights,
+    const real* line, Py_ssize_t n, spacing given_gap, double center, const double* weights,
     double* sum, double* square,
 ) noexcept nogil:
     cdef double[PAIR] first, second
     cdef double value
-    cdef Py_ssize_t i, k
+    cdef Py_ssize_t i, k, gap = 1 if spacing is char else given_gap
     for k in range(PAIR):
         first[k] = second[k] = 0
     for i in range(n // PAIR):
@@ -265,7 +275,7 @@ cdef void column_sums_of(
     for j in range(A.cols):
         line = data + j * A.col_step
         if A.row_step == 1:
-            sum_one_column(line, A.rows, 1, center[j], weights, sums + j, squares + j)
+            sum_one_column(line, A.rows, <char>1, center[j], weights, sums + j, squares + j)
         else:
             sum_one_column(line, A.rows, A.row_step, center[j], weights, sums + j, squares + j)
 

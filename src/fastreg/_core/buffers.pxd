@@ -23,3 +23,8 @@ cdef inline double* values(object array) except NULL:
 cdef inline double* address(object array) except? NULL:
     """`values`, or NULL for None."""
     return NULL if array is None else values(array)
+
+
+cdef inline double* aligned(object array) except NULL:
+    """The first value on a cache line, in an array with 8 to spare. Split loads cost double."""
+    return <double*>((<size_t>values(array) + 63) & ~<size_t>63)

@@ -4,7 +4,7 @@ from libc.math cimport NAN, isfinite
 from scipy.linalg.cython_lapack cimport dtpqrt
 
 from fastreg._core.blas cimport syrk
-from fastreg._core.buffers cimport values
+from fastreg._core.buffers cimport aligned, values
 from fastreg._core.interrupts cimport account, pause
 from fastreg._core.matrix cimport GRAM_ALIGNMENT, Matrix, is_by_row, submatrix
 from fastreg._core.symmetric cimport mirror_upper
@@ -69,7 +69,7 @@ def cross_products(Rows rows, Py_ssize_t start, Py_ssize_t stop):
     cdef Py_ssize_t row_step = 1 if by_column else padded, col_step = height if by_column else 1
     result, buffer = zeros((padded, padded)), zeros(height * padded + GRAM_ALIGNMENT)
     cdef double* gram = values(result)
-    cdef double* block = <double*>((<size_t>values(buffer) + 63) & ~<size_t>63)
+    cdef double* block = aligned(buffer)
     with nogil:
         while start < stop:
             count = min(height, stop - start)

@@ -15,7 +15,7 @@ cimport cython
 from libc.math cimport fabs
 from libc.string cimport memcpy, memset
 
-from fastreg._core.buffers cimport values
+from fastreg._core.buffers cimport aligned
 from fastreg.local.power_sums cimport (
     MAX_POWER, MAX_SUMS, PowerSums, add_node, block_count, half_width, middle,
     view_sums,
@@ -160,10 +160,9 @@ cdef class Sweep:
         cdef Py_ssize_t table = (min(problem.tree.n, <Py_ssize_t>TABLE) + 1) * MAX_SUMS + 16
         self.problem = problem
         self.memory = np.empty(8 + length + 3 * table)
-        cdef double* aligned = values(self.memory)
-        aligned += -(<size_t>aligned // 8) & 7
-        self.batch = lay_out_batch(problem, aligned)
-        self.left = aligned + length
+        cdef double* start = aligned(self.memory)
+        self.batch = lay_out_batch(problem, start)
+        self.left = start + length
         self.right, self.passed = self.left + table, self.left + 2 * table
 
     cdef Py_ssize_t form_group(self, Py_ssize_t first, Py_ssize_t most) noexcept nogil:

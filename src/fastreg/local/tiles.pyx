@@ -11,6 +11,7 @@ cimport cython
 from libc.math cimport INFINITY, log, sqrt
 from libc.string cimport memset
 
+from fastreg._core.buffers cimport aligned
 from fastreg._core.interrupts cimport account
 from fastreg._core.lanes cimport LANES
 from fastreg.local.exponential cimport power_of_half
@@ -109,7 +110,7 @@ cdef class Tile:
     cdef Py_ssize_t start, count, moments, work
     cdef double least_radius, radius  # `radius` is the unit of length
     cdef double[BATCH] factor
-    cdef double[::1] memory
+    cdef object memory
     cdef double* low
     cdef double* high
     cdef double* coordinates  # [d][LEAF]
@@ -121,9 +122,9 @@ cdef class Tile:
         self.problem, self.tree = problem, problem.tree
         self.moments = problem.basis.monomials + problem.basis.terms
         self.memory = np.zeros(8 + length + LEAF * (d + 2 * (self.moments + DEPTH)) + 2 * d)
-        cdef double* aligned = &self.memory[0] + (-(<size_t>&self.memory[0] // 8) & 7)
-        self.batch = lay_out_batch(problem, aligned)
-        self.coordinates = aligned + length
+        cdef double* start = aligned(self.memory)
+        self.batch = lay_out_batch(problem, start)
+        self.coordinates = start + length
         self.features = self.coordinates + d * LEAF
         self.squared_features = self.features + (self.moments + DEPTH) * LEAF
         self.low = self.squared_features + (self.moments + DEPTH) * LEAF

@@ -6,7 +6,7 @@ cdef class DenseDesign(Design):
     cdef Matrix matrix
 
     cdef void pack_columns(
-        self, const Py_ssize_t* columns, Py_ssize_t count, double* out
+        self, const Py_ssize_t* columns, Py_ssize_t count, double* out, Py_ssize_t step
     ) noexcept nogil
 
 

@@ -135,9 +135,9 @@ cdef class DenseDesign(Design):
         simd.pack(&block, scale, out, row_step, col_step)
 
     cdef void pack_columns(
-        self, const Py_ssize_t* columns, Py_ssize_t count, double* out
+        self, const Py_ssize_t* columns, Py_ssize_t count, double* out, Py_ssize_t step
     ) noexcept nogil:
-        """Write the given columns of A to `out`, one after another."""
+        """Write the given columns of A to `out`, `step` apart."""
         cdef Py_ssize_t n = self.n_samples, start = 0, rows, k
         # In C order, a band of rows stays in cache while all the columns are picked from it.
         cdef Py_ssize_t height = 32 if is_by_row(&self.matrix) else n
@@ -149,6 +149,6 @@ cdef class DenseDesign(Design):
                 piece.col_step = 0
                 simd.pack(
                     &piece, self.row_scale + start if self.row_scale else NULL,
-                    out + k * n + start, 1, 0,
+                    out + k * step + start, 1, 0,
                 )
             start += rows

@@ -2,6 +2,9 @@ from fastreg.linear.lasso.penalty cimport Penalty
 from fastreg.linear.lasso.working_set cimport WorkingSet
 
 
+cdef double[:, ::1] aligned_rows(Py_ssize_t count, Py_ssize_t length)
+
+
 cdef class ColumnWorkingSet(WorkingSet):
     cdef Py_ssize_t n_samples
     cdef const double[::1] y

@@ -7,6 +7,7 @@ by one column and multiplied with one column at the cost of that column's entrie
 from libc.math cimport sqrt
 from libc.string cimport memcpy
 
+from fastreg._core.buffers cimport aligned, values
 from fastreg._core.vector cimport simd
 from fastreg.linear.design.base cimport Design
 from fastreg.linear.lasso.penalty cimport pull
@@ -15,13 +16,23 @@ from fastreg.linear.lasso.working_set cimport near_share
 import numpy as np
 
 
+cdef double[:, ::1] aligned_rows(Py_ssize_t count, Py_ssize_t length):
+    """Rows of at least this length, each of which starts a cache line."""
+    length = (length + 7) // 8 * 8
+    memory = np.empty(count * length + 8)
+    cdef Py_ssize_t first = aligned(memory) - values(memory)
+    return memory[first:first + count * length].reshape(count, length)
+
+
 cdef class ColumnWorkingSet(WorkingSet):
     """`y` is centred, but not yet scaled by the roots of the weights."""
 
     def __init__(self, Design design, y, xy, square, yy):
         WorkingSet.__init__(self, xy, square, yy)
         self.n_samples, self.y, self.row_scale = design.n_samples, y, design.row_scale
-        self.state, self.residual, self.previous_residual = np.empty((3, self.n_samples + 2))
+        cdef double[:, ::1] vectors = aligned_rows(3, self.n_samples + 2)
+        self.state = vectors[0, :self.n_samples + 2]
+        self.residual, self.previous_residual = vectors[1], vectors[2]
         self.stale = np.empty(self.n_features, np.intp)
 
     cdef int update_state(self) except -1 nogil:

@@ -6,11 +6,9 @@ from fastreg._core.blas cimport gemm, syrk
 from fastreg._core.matrix cimport Matrix, row_major
 from fastreg._core.vector cimport simd
 from fastreg.linear.design.dense cimport DenseDesign
-from fastreg.linear.lasso.columns cimport ColumnWorkingSet
+from fastreg.linear.lasso.columns cimport ColumnWorkingSet, aligned_rows
 from fastreg.linear.lasso.penalty cimport Penalty, pull
 from fastreg.linear.lasso.sketch cimport Sketch
-
-import numpy as np
 
 from fastreg._core.threads import parallel_map, row_blocks
 
@@ -31,14 +29,12 @@ cdef class DenseWorkingSet(ColumnWorkingSet):
         ColumnWorkingSet.__init__(self, design, y, xy, square, yy)
         self.design, self.sketch = design, sketch
         capacity = min(self.n_features, FIRST_ELEMENTS // self.n_samples)
-        self.columns = np.empty((capacity, self.n_samples))
+        self.columns = aligned_rows(capacity, self.n_samples)
 
     cdef int load(self, Py_ssize_t first) except -1 nogil:
         if self.size > self.columns.shape[0]:
             with gil:
-                grown = np.empty((min(2 * self.size, self.n_features), self.n_samples))
-                grown[:first] = self.columns[:first]
-                self.columns = grown
+                self.grow(first)
         if (self.size - first) * self.n_samples > LOAD_TASK_ELEMENTS:
             with gil:
                 self._load_in_threads(first)
@@ -46,8 +42,17 @@ cdef class DenseWorkingSet(ColumnWorkingSet):
             self.load_slots(first, self.size)
         return 0
 
+    cdef int grow(self, Py_ssize_t used) except -1:
+        cdef double[:, ::1] old = self.columns
+        self.columns = aligned_rows(min(2 * self.size, self.n_features), self.n_samples)
+        if used:
+            memcpy(&self.columns[0, 0], &old[0, 0], used * old.shape[1] * sizeof(double))
+        return 0
+
     cdef void load_slots(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        self.design.pack_columns(&self.feature[start], stop - start, &self.columns[start, 0])
+        self.design.pack_columns(
+            &self.feature[start], stop - start, &self.columns[start, 0], self.columns.shape[1]
+        )
 
     def _load_in_threads(self, Py_ssize_t first):
         def task(block):
@@ -87,21 +92,23 @@ cdef class DenseWorkingSet(ColumnWorkingSet):
         self, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t left, Py_ssize_t right
     ) noexcept nogil:
         cdef Py_ssize_t s, t, n = self.n_samples, step = self.gram.shape[1]
-        cdef Matrix others = row_major(&self.columns[left, 0], right - left, n, n)
+        cdef Py_ssize_t apart = self.columns.shape[1]
+        cdef const double* upper = &self.columns[top, 0]
+        cdef Matrix others = row_major(&self.columns[left, 0], right - left, n, apart)
         if left == right:
             return
         if bottom - top <= FEW_ROWS:
             for s in range(top, bottom):
                 simd.matvec(&others, &self.columns[s, 0], &self.gram[s, left])
         elif top == left:
-            syrk(False, bottom - top, n, 1, &self.columns[top, 0], n, 0, &self.gram[top, top], step)
+            syrk(False, bottom - top, n, 1, upper, apart, 0, &self.gram[top, top], step)
             for s in range(top, bottom):
                 for t in range(top, s):
                     self.gram[s, t] = self.gram[t, s]
         else:
             gemm(
-                False, True, bottom - top, right - left, n, 1, &self.columns[top, 0], n,
-                &self.columns[left, 0], n, 0, &self.gram[top, left], step,
+                False, True, bottom - top, right - left, n, 1, upper, apart,
+                &self.columns[left, 0], apart, 0, &self.gram[top, left], step,
             )
 
     cdef void reset(self, const double* y, double* state) noexcept nogil:

@@ -41,7 +41,7 @@ cdef class Sketch:
             cdef double[:, ::1] columns = np.empty((features.shape[0], n))
             cdef Py_ssize_t k, j
             with nogil:
-                plain.pack_columns(&features[0], features.shape[0], &columns[0, 0])
+                plain.pack_columns(&features[0], features.shape[0], &columns[0, 0], n)
                 for k in range(features.shape[0]):
                     j = features[k]
                     self.unit[j] = max(simd.max_abs(n, &columns[k, 0]) / TOP_LEVEL, 1e-300)

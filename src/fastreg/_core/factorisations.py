@@ -33,6 +33,7 @@ def _factor(function: Callable[..., Any], matrix: Floats, **options: Any) -> Any
 
 
 eigh = partial(_factor, np.linalg.eigh)
+eigvalsh = partial(_factor, np.linalg.eigvalsh)
 svd = partial(_factor, np.linalg.svd)
 qr = partial(_factor, np.linalg.qr)
 pivoted_qr = partial(_factor, scipy.linalg.qr, pivoting=True)

@@ -28,7 +28,7 @@ cdef struct Accuracy:
 
 
 cdef double blur(const Fit* fit) noexcept nogil
-cdef Accuracy measure_accuracy(Fit* fit, Workspace* work) noexcept nogil
+cdef int measure_accuracy(Fit* fit, Workspace* work, Accuracy* accuracy) except -1 nogil
 cdef bint meets_gtol(const Fit* fit, const Tolerances* tolerances) noexcept nogil
 cdef bint meets_xtol(const Fit* fit, Workspace* work, const Tolerances* tolerances) noexcept nogil
-cdef Status judge_standstill(Fit* fit, Workspace* work, bint differenced) noexcept nogil
+cdef Status judge_standstill(Fit* fit, Workspace* work, bint differenced) except RUNNING nogil

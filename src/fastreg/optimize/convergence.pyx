@@ -20,14 +20,14 @@ cdef inline double deviation(const Fit* fit) noexcept nogil:
     return fit.origin_misfit / sqrt(max(fit.points - fit.n, 1))
 
 
-cdef Accuracy measure_accuracy(Fit* fit, Workspace* work) noexcept nogil:
+cdef int measure_accuracy(Fit* fit, Workspace* work, Accuracy* accuracy) except -1 nogil:
     """Weigh the Gauss-Newton step, and the shift that an error E in the Jacobian causes.
 
     That shift is (J'J)^-1 E'r. The residuals have no pattern, so E'r is about |E| deviations.
     """
-    cdef Accuracy accuracy = Accuracy(0, 0)
     cdef double per_unit, error, size, tolerance, noise = 0
     cdef Py_ssize_t j
+    accuracy[0] = Accuracy(0, 0)
     invert(&fit.reduced, work.inverse, work.spreads)
     for j in range(fit.n):
         noise = max(noise, fit.noise[j] * work.spreads[j])
@@ -43,7 +43,7 @@ cdef Accuracy measure_accuracy(Fit* fit, Workspace* work) noexcept nogil:
             accuracy.jacobian_error = max(accuracy.jacobian_error, noise * error / tolerance)
     # The covariance itself is off by about `noise`.
     accuracy.jacobian_error = max(accuracy.jacobian_error, 1e5 * noise)
-    return accuracy
+    return 0
 
 
 cdef bint meets_gtol(const Fit* fit, const Tolerances* tolerances) noexcept nogil:
@@ -63,7 +63,7 @@ cdef bint meets_xtol(const Fit* fit, Workspace* work, const Tolerances* toleranc
     return length(fit.n, fit.step) <= xtol * (xtol + length(fit.n, fit.x))
 
 
-cdef Status judge_standstill(Fit* fit, Workspace* work, bint differenced) noexcept nogil:
+cdef Status judge_standstill(Fit* fit, Workspace* work, bint differenced) except RUNNING nogil:
     """No step helps. That is a minimum if no one parameter promises more than rounding hides."""
     cdef double cosine = 0
     cdef Py_ssize_t j

@@ -12,9 +12,9 @@ cdef struct Workspace:
     double* second
 
 
-cdef void reduce_all(Fit* fit, Workspace* work) noexcept nogil
-cdef double gauss_newton_step(Fit* fit, Workspace* work) noexcept nogil
-cdef void trust_region_step(Fit* fit, Workspace* work) noexcept nogil
+cdef int reduce_all(Fit* fit, Workspace* work) except -1 nogil
+cdef double gauss_newton_step(Fit* fit, Workspace* work) except? -1 nogil
+cdef int trust_region_step(Fit* fit, Workspace* work) except -1 nogil
 cdef bint correct_step(
     Fit* fit, Workspace* work, const double* residuals, double least
 ) noexcept nogil

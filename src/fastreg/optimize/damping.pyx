@@ -67,7 +67,7 @@ cdef void apply_factor(
         out[j] = simd.dot(fit.n - j, row_of(&fit.factor, j) + j, scratch + j)
 
 
-cdef void reduce(Fit* fit, Workspace* work, double damping) noexcept nogil:
+cdef int reduce(Fit* fit, Workspace* work, double damping) except -1 nogil:
     """Factor the problem in the parameters that are not held, in units of the column lengths."""
     cdef Py_ssize_t i, j, n = fit.n, m = 2 * n if damping else n
     cdef double* column
@@ -79,7 +79,7 @@ cdef void reduce(Fit* fit, Workspace* work, double damping) noexcept nogil:
         copy(n * (n + 1), fit.factor.rows, fit.reduced.rows)
         for j in range(n):
             fit.reduced.lengths[j] = 1
-        return
+        return 0
     memset(work.columns, 0, m * (n + 1) * sizeof(double))
     for j in range(n):
         column = work.columns + j * m
@@ -94,21 +94,23 @@ cdef void reduce(Fit* fit, Workspace* work, double damping) noexcept nogil:
     for i in range(n):
         column[i] += row_of(&fit.factor, i)[n]
     factorise(&fit.reduced, m, work.columns, NULL if damping else fit.noise, work.columns)
+    return 0
 
 
-cdef void reduce_all(Fit* fit, Workspace* work) noexcept nogil:
+cdef int reduce_all(Fit* fit, Workspace* work) except -1 nogil:
     """Factor the problem in every parameter that the bounds do not fix."""
     cdef Py_ssize_t j
     for j in range(fit.n):
         work.held[j] = fit.lower != NULL and fit.lower[j] == fit.upper[j]
     reduce(fit, work, 0)
+    return 0
 
 
 cdef inline double in_own_units(const Fit* fit, Py_ssize_t j, double value) noexcept nogil:
     return value / fit.reduced.lengths[j] / fit.factor.lengths[j] if value else 0
 
 
-cdef double solve_reduced(Fit* fit, Workspace* work, double damping, double* out) noexcept nogil:
+cdef double solve_reduced(Fit* fit, Workspace* work, double damping, double* out) except? -1 nogil:
     """Write the step of the free parameters to `out`, and return |Q'r|."""
     cdef Py_ssize_t j
     reduce(fit, work, damping)
@@ -121,7 +123,7 @@ cdef double solve_reduced(Fit* fit, Workspace* work, double damping, double* out
     return explained
 
 
-cdef double gauss_newton_step(Fit* fit, Workspace* work) noexcept nogil:
+cdef double gauss_newton_step(Fit* fit, Workspace* work) except? -1 nogil:
     """The undamped step of the parameters that are free and determined. Returns |Q'r|."""
     cdef Py_ssize_t j
     for j in range(fit.n):
@@ -129,7 +131,7 @@ cdef double gauss_newton_step(Fit* fit, Workspace* work) noexcept nogil:
     return solve_reduced(fit, work, 0, fit.step)
 
 
-cdef void trust_region_step(Fit* fit, Workspace* work) noexcept nogil:
+cdef int trust_region_step(Fit* fit, Workspace* work) except -1 nogil:
     """Turn the Gauss-Newton step into one within the radius and the bounds."""
     cdef Py_ssize_t j
     fit.step_length = scaled_length(fit, fit.step, work.first)
@@ -154,9 +156,10 @@ cdef void trust_region_step(Fit* fit, Workspace* work) noexcept nogil:
             fit.step[j] = fit.origin[j] * expm1(fit.step[j] / fit.origin[j])
         else:
             fit.geometric[j] = False
+    return 0
 
 
-cdef void find_damping(Fit* fit, Workspace* work) noexcept nogil:
+cdef int find_damping(Fit* fit, Workspace* work) except -1 nogil:
     """Newton's method on 1 / |D d| = 1 / radius, which is nearly linear (More, 1978)."""
     cdef double low = 0, high, damping = fit.damping
     cdef Py_ssize_t j
@@ -170,7 +173,7 @@ cdef void find_damping(Fit* fit, Workspace* work) noexcept nogil:
         solve_reduced(fit, work, damping, fit.step)
         fit.step_length = scaled_length(fit, fit.step, work.first)
         if not fabs(fit.step_length - fit.radius) > 0.1 * fit.radius:
-            return
+            return 0
         if fit.step_length > fit.radius:
             low = damping
         else:
@@ -179,9 +182,10 @@ cdef void find_damping(Fit* fit, Workspace* work) noexcept nogil:
             work.first[j] = in_own_units(fit, j, work.first[j] / fit.step_length * fit.scales[j])
         solve_transposed(&fit.reduced, 0, work.first)
         damping += (fit.step_length / fit.radius - 1) / simd.dot(fit.n, work.first, work.first)
+    return 0
 
 
-cdef void follow_bounds(Fit* fit, Workspace* work) noexcept nogil:
+cdef int follow_bounds(Fit* fit, Workspace* work) except -1 nogil:
     """Go towards the step until a parameter meets its bound, hold it, and solve for the rest."""
     cdef double* goal = work.spreads
     cdef double fraction, room, side, stop = 0
@@ -202,7 +206,7 @@ cdef void follow_bounds(Fit* fit, Workspace* work) noexcept nogil:
         for j in range(fit.n):
             fit.step[j] += fraction * (goal[j] - fit.step[j])
         if first < 0:
-            return
+            return 0
         fit.step[first], work.held[first], fit.bent = stop, True, True
         solve_reduced(fit, work, fit.damping, goal)
 

@@ -198,16 +198,17 @@ cdef class LevenbergMarquardt:
             fit.step[j], fit.slopes[j], fit.straight[j] = 0, fit.factor.lengths[j], 0
         return True
 
-    cdef void judge_distance(self, Fit* fit, double remaining) noexcept nogil:
+    cdef int judge_distance(self, Fit* fit, double remaining) except -1 nogil:
         cdef double rate = remaining / fit.remaining if fit.remaining else INFINITY
         cdef double gain = (remaining / fit.misfit) * (remaining / fit.misfit)
         fit.remaining = remaining
         if gain <= blur(fit) and 1 <= rate < INFINITY:
             self.stand_still(fit)
-            return
+            return 0
         if not self.automatic:
-            return
-        cdef Accuracy accuracy = measure_accuracy(fit, self.work)
+            return 0
+        cdef Accuracy accuracy
+        measure_accuracy(fit, self.work, &accuracy)
         # Steps that shrink by `rate` leave rate / (1 - rate) of this one; 3 is a margin. The
         # limit of 100 keeps the Jacobian close enough to the end for the covariance.
         rate = max(rate, fit.surprise, 0.003)
@@ -219,17 +220,19 @@ cdef class LevenbergMarquardt:
                 self.sharpen(fit)
         elif is_last:
             fit.phase, fit.distance = FINISH, accuracy.step
+        return 0
 
     cdef void sharpen(self, Fit* fit) noexcept nogil:
         fit.central, fit.phase, fit.remaining, fit.radius = True, DIFFERENTIATE, 0, INFINITY
 
-    cdef void stand_still(self, Fit* fit) noexcept nogil:
+    cdef int stand_still(self, Fit* fit) except -1 nogil:
         if fit.central:
             self.stop(fit, judge_standstill(fit, self.work, self.model.derivative is None))
         else:
             self.sharpen(fit)
+        return 0
 
-    cdef bint request_trial(self, Fit* fit) noexcept nogil:
+    cdef bint request_trial(self, Fit* fit) except -1 nogil:
         cdef double* point = fit.request.point
         cdef Py_ssize_t j
         for j in range(fit.n):

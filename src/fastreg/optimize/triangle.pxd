@@ -18,12 +18,12 @@ cdef inline bint has_full_rank(const Triangle* factor) noexcept nogil:
 
 
 cdef double length(Py_ssize_t n, const double* v) noexcept nogil
-cdef void factorise(
+cdef int factorise(
     Triangle* factor, Py_ssize_t m, const double* columns, const double* noise, double* scratch
-) noexcept nogil
+) except -1 nogil
 cdef double noise_in_column(
     const Triangle* factor, const double* noise, Py_ssize_t j
 ) noexcept nogil
 cdef void solve(const Triangle* factor, Py_ssize_t size, double* v) noexcept nogil
 cdef void solve_transposed(const Triangle* factor, Py_ssize_t first, double* v) noexcept nogil
-cdef void invert(const Triangle* factor, double* inverse, double* spreads) noexcept nogil
+cdef int invert(const Triangle* factor, double* inverse, double* spreads) except -1 nogil

@@ -5,9 +5,11 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memset
 
 from fastreg._core.blas cimport syrk
+from fastreg._core.interrupts cimport account
 from fastreg._core.vector cimport simd
 
 cdef Py_ssize_t STRIP = 512  # rows that stay in cache while all their products are taken
+cdef Py_ssize_t BLAS_STRIP = 2048
 cdef Py_ssize_t MANY_COLUMNS = 24  # from here BLAS takes the products
 # Cholesky's factor loses eps / pivot, so smaller pivots are left to Gram-Schmidt.
 cdef double LEAST_PIVOT = 1e-4
@@ -30,15 +32,16 @@ cdef double length(Py_ssize_t n, const double* v) noexcept nogil:
     return largest * sqrt(square)
 
 
-cdef void factorise(
+cdef int factorise(
     Triangle* factor, Py_ssize_t m, const double* columns, const double* noise, double* scratch
-) noexcept nogil:
+) except -1 nogil:
     """Factor n + 1 columns of m values. `scratch` is as large, and may be `columns` itself.
 
     A column is dependent if what is left of it is within its relative `noise` (NULL: rounding).
     """
     if not factorise_products(factor, m, columns, noise):
         orthogonalise(factor, m, columns, noise, scratch)
+    return 0
 
 
 cdef double noise_in_column(
@@ -56,29 +59,32 @@ cdef double noise_in_column(
 
 cdef bint factorise_products(
     Triangle* factor, Py_ssize_t m, const double* columns, const double* noise
-) noexcept nogil:
+) except -1 nogil:
     """Cholesky's method, in one pass over the columns. False if it would be inaccurate."""
-    cdef Py_ssize_t i, j, strip, count, n = factor.n
+    cdef Py_ssize_t i, j, strip, count, n = factor.n, spent = 0
+    cdef Py_ssize_t height = BLAS_STRIP if n >= MANY_COLUMNS else STRIP
     cdef const double* part
     cdef double* row
     cdef double* lengths = factor.lengths
     cdef double scale
-    if n >= MANY_COLUMNS:
-        syrk(False, n + 1, m, 1, columns, m, 0, factor.rows, n + 1)
-    else:
-        memset(factor.rows, 0, (n + 1) * (n + 1) * sizeof(double))
-        for strip in range((m + STRIP - 1) // STRIP):
-            part, count = columns + strip * STRIP, min(STRIP, m - strip * STRIP)
-            for i in range(n + 1):
-                row = row_of(factor, i)
-                for j in range(i, n + 1):
-                    row[j] += simd.dot(count, part + i * m, part + j * m)
+    memset(factor.rows, 0, (n + 1) * (n + 1) * sizeof(double))
+    for strip in range((m + height - 1) // height):
+        part, count = columns + strip * height, min(height, m - strip * height)
+        account(&spent, count * n * n // 8)
+        if n >= MANY_COLUMNS:
+            syrk(False, n + 1, count, 1, part, m, 1, factor.rows, n + 1)
+            continue
+        for i in range(n + 1):
+            row = row_of(factor, i)
+            for j in range(i, n + 1):
+                row[j] += simd.dot(count, part + i * m, part + j * m)
     for i in range(n + 1):
         lengths[i] = sqrt(row_of(factor, i)[i])
         if not is_safe_square(row_of(factor, i)[i]) and simd.max_abs(m, columns + i * m) != 0:
             return False
     for i in range(n):
         row = row_of(factor, i)
+        account(&spent, i * (n - i))
         for j in range(i):
             row[j] = 0
             simd.axpy(n + 1 - i, -row_of(factor, j)[i], row_of(factor, j) + i, row + i)
@@ -97,11 +103,11 @@ cdef bint factorise_products(
     return True
 
 
-cdef void orthogonalise(
+cdef int orthogonalise(
     Triangle* factor, Py_ssize_t m, const double* columns, const double* noise, double* work
-) noexcept nogil:
+) except -1 nogil:
     """Modified Gram-Schmidt, which is backward stable when b is taken as one more column."""
-    cdef Py_ssize_t i, j, rank = 0, n = factor.n
+    cdef Py_ssize_t i, j, rank = 0, n = factor.n, spent = 0
     cdef double* row
     cdef double* column
     cdef double size
@@ -115,12 +121,14 @@ cdef void orthogonalise(
             work[i] = columns[i] * (1 / size)
     for j in range(n):
         row, column = row_of(factor, j), work + j * m
+        account(&spent, 2 * m * (n - j))
         size = length(m, column)
         if rank < m and size > noise_in_column(factor, noise, j):
             row[j], rank = size, rank + 1
             for i in range(j + 1, n + 1):
                 row[i] = simd.dot(m, column, work + i * m) / size
                 simd.axpy(m, -row[i] / size, column, work + i * m)
+    return 0
 
 
 cdef void solve(const Triangle* factor, Py_ssize_t size, double* v) noexcept nogil:
@@ -142,11 +150,13 @@ cdef void solve_transposed(const Triangle* factor, Py_ssize_t first, double* v) 
         simd.axpy(factor.n - i - 1, -v[i], row + i + 1, v + i + 1)
 
 
-cdef void invert(const Triangle* factor, double* inverse, double* spreads) noexcept nogil:
+cdef int invert(const Triangle* factor, double* inverse, double* spreads) except -1 nogil:
     """The rows of R^-1, and their lengths: the standard errors for unit noise."""
-    cdef Py_ssize_t i, n = factor.n
+    cdef Py_ssize_t i, n = factor.n, spent = 0
     memset(inverse, 0, n * n * sizeof(double))
     for i in range(n):
+        account(&spent, (n - i) * (n - i) // 2)
         inverse[i * n + i] = 1
         solve_transposed(factor, i, inverse + i * n)
         spreads[i] = sqrt(simd.dot(n - i, inverse + i * n + i, inverse + i * n + i))
+    return 0

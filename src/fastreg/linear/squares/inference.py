@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigvalsh
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from fastreg._core.arrays import Floats
+from fastreg._core.factorisations import eigvalsh
 from fastreg._core.parameters import check_integer, check_interval, check_real
 from fastreg._core.precision import SMALLEST_SQUARE
 from fastreg._core.threads import blas_threads_for, parallel_map, row_blocks
@@ -53,8 +53,8 @@ def statistics(
 def _norm(matrix: Floats) -> float:
     """The largest singular value, which squaring does not blur."""
     unit = np.abs(matrix).max()
-    scaled, last = matrix / unit, len(matrix) - 1
-    return unit * np.sqrt(eigvalsh(scaled @ scaled.T, subset_by_index=[last, last])[0])
+    scaled = matrix / unit
+    return unit * np.sqrt(eigvalsh(scaled @ scaled.T)[-1])
 
 
 @dataclass(frozen=True)

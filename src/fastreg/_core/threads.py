@@ -81,7 +81,7 @@ class SingleThreadedBlas:
             self._shared.blas_lock.release()
 
 
-def blas_threads_for(size: int, threaded_from: int = 24) -> AbstractContextManager[object]:
+def blas_threads_for(size: float, threaded_from: int = 24) -> AbstractContextManager[object]:
     """Holds BLAS to one thread while it factors a square of this side, if that is quicker.
 
     Its threads gain little on a small square, and then spin against those of the next pass.

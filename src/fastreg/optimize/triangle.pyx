@@ -1,12 +1,14 @@
 """Triangular factors of small least-squares problems, right at any scale of the columns."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, cbrt, fabs, sqrt
 from libc.string cimport memset
 
 from fastreg._core.blas cimport syrk
 from fastreg._core.interrupts cimport account
 from fastreg._core.vector cimport simd
+
+from fastreg._core.threads import blas_threads_for
 
 cdef Py_ssize_t STRIP = 512  # rows that stay in cache while all their products are taken
 cdef Py_ssize_t BLAS_STRIP = 2048
@@ -57,16 +59,10 @@ cdef double noise_in_column(
     return 4 * total
 
 
-cdef bint factorise_products(
-    Triangle* factor, Py_ssize_t m, const double* columns, const double* noise
-) except -1 nogil:
-    """Cholesky's method, in one pass over the columns. False if it would be inaccurate."""
+cdef int sum_products(Triangle* factor, Py_ssize_t m, const double* columns) except -1 nogil:
     cdef Py_ssize_t i, j, strip, count, n = factor.n, spent = 0
     cdef Py_ssize_t height = BLAS_STRIP if n >= MANY_COLUMNS else STRIP
     cdef const double* part
-    cdef double* row
-    cdef double* lengths = factor.lengths
-    cdef double scale
     memset(factor.rows, 0, (n + 1) * (n + 1) * sizeof(double))
     for strip in range((m + height - 1) // height):
         part, count = columns + strip * height, min(height, m - strip * height)
@@ -75,9 +71,27 @@ cdef bint factorise_products(
             syrk(False, n + 1, count, 1, part, m, 1, factor.rows, n + 1)
             continue
         for i in range(n + 1):
-            row = row_of(factor, i)
             for j in range(i, n + 1):
-                row[j] += simd.dot(count, part + i * m, part + j * m)
+                row_of(factor, i)[j] += simd.dot(count, part + i * m, part + j * m)
+    return 0
+
+
+cdef bint factorise_products(
+    Triangle* factor, Py_ssize_t m, const double* columns, const double* noise
+) except -1 nogil:
+    """Cholesky's method, in one pass over the columns. False if it would be inaccurate."""
+    cdef Py_ssize_t i, j, n = factor.n, spent = 0
+    cdef double* row
+    cdef double* lengths = factor.lengths
+    cdef double scale
+    if n < MANY_COLUMNS:
+        sum_products(factor, m, columns)
+    else:
+        with gil:
+            # BLAS's threads would also spin against those of NumPy in the user's function.
+            with blas_threads_for(cbrt(<double>m * n * n), threaded_from=80):
+                with nogil:
+                    sum_products(factor, m, columns)
     for i in range(n + 1):
         lengths[i] = sqrt(row_of(factor, i)[i])
         if not is_safe_square(row_of(factor, i)[i]) and simd.max_abs(m, columns + i * m) != 0:

@@ -117,6 +117,11 @@ def assert_agrees(model, search):
     assert_fits(model, search.best_estimator_.coef_, search.best_estimator_.intercept_, 1e-8)
 
 
+@pytest.fixture(params=[False, True], ids=["eigenvectors", "a factor for each alpha"])
+def fold_method(request, monkeypatch):
+    monkeypatch.setattr(k_fold, "_factors_pay", lambda *_: request.param)
+
+
 BOOTSTRAP = [([0, 0, 1, 2, 2, 2, 5, 7, 9], [3, 4, 6]), ([3, 3, 4, 6, 8, 9], [0, 1, 1, 2])]
 
 
@@ -131,7 +136,7 @@ BOOTSTRAP = [([0, 0, 1, 2, 2, 2, 5, 7, 9], [3, 4, 6]), ([3, 3, 4, 6, 8, 9], [0, 
         ("C", "neg_mean_squared_error", (2,)),
     ],
 )
-def test_splitters_agree_with_a_grid_search(shape, cv, layout, scoring, targets):
+def test_splitters_agree_with_a_grid_search(shape, cv, layout, scoring, targets, fold_method):
     X, y = sample(*shape, targets=targets)
     weights = np.linspace(0.5, 2, len(y))
     model = RidgeCV(ALPHAS, cv=cv, scoring=scoring).fit(LAYOUTS[layout](X), y, weights)
@@ -139,8 +144,17 @@ def test_splitters_agree_with_a_grid_search(shape, cv, layout, scoring, targets)
 
 
 @pytest.mark.parametrize("data", [large_units, wide_large_units])
-def test_folds_of_badly_scaled_data(data):
+def test_folds_of_badly_scaled_data(data, fold_method):
     assert_agrees(RidgeCV(ALPHAS, cv=2).fit(*data()), grid_search(2, None, *data()))
+
+
+@pytest.mark.parametrize("shape", [(600, 130), (260, 300)])
+def test_few_alphas_on_many_columns_far_from_zero(shape):
+    X, y = sample(*shape)
+    near, far = (RidgeCV(cv=3).fit(X + offset, y + offset) for offset in (0, 1e6))
+    search = GridSearchCV(Ridge(), {"alpha": near.alphas}, cv=3).fit(X, y)
+    assert_agrees(near, search)
+    assert_allclose([far.alpha_, far.best_score_], [near.alpha_, near.best_score_], rtol=1e-6)
 
 
 def test_large_sparse_folds_are_solved_separately(monkeypatch):

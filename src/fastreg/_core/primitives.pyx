@@ -408,7 +408,7 @@ cdef double short_dot(Py_ssize_t n, const int16_t* x, const float* y) noexcept n
 
 cdef Primitives table = Primitives(
     dot, max_abs, axpy, rotate, matvec, rmatvec, column_sums, pack, add_gram, quantise, short_dot,
-    120 if LANES < 4 else 256,
+    120 if LANES < 4 else 256 if LANES < 8 else 400,
 )
 
 

@@ -54,13 +54,18 @@ def provisional_mean(Design design, Y):
     return result
 
 
+cpdef bint uses_blas(Py_ssize_t width) noexcept:
+    """Whether `cross_products` leaves rows of this width to BLAS, and so to its threads."""
+    return width > simd.widest_gram
+
+
 def cross_products(Rows rows, Py_ssize_t start, Py_ssize_t stop):
     """A square whose upper triangle begins with that of B'B, where B is rows start:stop."""
     cdef Py_ssize_t width = rows.width
     cdef Py_ssize_t padded = (width + GRAM_ALIGNMENT - 1) // GRAM_ALIGNMENT * GRAM_ALIGNMENT
     if padded % 32 == 0:  # the rows of a block would share a few cache sets
         padded += GRAM_ALIGNMENT
-    cdef bint use_blas = width > simd.widest_gram
+    cdef bint use_blas = uses_blas(width)
     cdef Py_ssize_t count, height = min(
         stop - start, <Py_ssize_t>BLAS_ROWS if use_blas else max(NARROW_BLOCK // padded, 128)
     )

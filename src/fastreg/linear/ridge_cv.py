@@ -126,7 +126,7 @@ class RidgeCV(SquaredLossModel):
             if self.cv is None:
                 fits, scores = self._leave_one_out(problem, y, alphas, score_params)
             else:
-                folds = FoldFits(problem, split_rows(self, X, y, params), alphas.min())
+                folds = FoldFits(problem, split_rows(self, X, y, params), alphas)
                 if self.scoring is None:
                     scores = folds.mean_r_squared(alphas)
                 else:

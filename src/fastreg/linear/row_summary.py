@@ -17,6 +17,7 @@ from fastreg.linear.cross_products import (
     provisional_mean,
     sparse_cross_products,
     triangular_factor,
+    uses_blas,
 )
 from fastreg.linear.design import Design, SparseDesign
 from fastreg.linear.rows import Rows
@@ -136,7 +137,7 @@ def _map_blocks(
     # Reading 8 times its size for each square keeps them all within about a tenth of X.
     count = min(n * values_per_row // max(_TASK_ELEMENTS, 8 * rows.width**2), _MAX_TASKS)
     blocks = row_blocks(n, -(-n // max(count - count % 2, 1)))
-    if rows.width > 256 and len(blocks) < thread_count(n_jobs):
+    if uses_blas(rows.width) and len(blocks) < thread_count(n_jobs):
         return [kernel(rows, *block) for block in blocks]  # BLAS's own threads split the columns
     return parallel_map(lambda block: kernel(rows, *block), blocks, n_jobs)
 

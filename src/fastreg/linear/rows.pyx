@@ -28,9 +28,11 @@ cdef class Rows:
         if self.dense:
             self.features = (<DenseDesign>design).matrix
             self.features.center = self.targets.center - p
-        else:
+            return
+        self.design = design
+        if weighted or design.row_scale or simd.max_abs(p, design.center_data) != 0:
             self.design = design.variant(origin[:p], design.weights if weighted else None)
-            self.design.prepare_rows()
+        self.design.prepare_rows()
 
     cdef void pack(
         self, Py_ssize_t start, Py_ssize_t stop, double* out,

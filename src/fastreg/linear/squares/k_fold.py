@@ -12,13 +12,14 @@ from fastreg.linear.design import SparseDesign, make_design
 from fastreg.linear.folds import Fold, as_slice, held_out_summaries, weighted_folds
 from fastreg.linear.squares.leave_one_out import alpha_batches
 from fastreg.linear.squares.problem import Problem, Solution, centre
-from fastreg.linear.squares.solve import solve
+from fastreg.linear.squares.solve import solve, solve_directly
 from fastreg.linear.squares.spectrum import find_spectrum
 from fastreg.linear.squares.tall import summary_holds_targets
 from fastreg.linear.squares.wide import inner_products
 
 # For sparse X, the side of a square whose eigenvectors cost more than iterating for each penalty.
 _LARGEST_DECOMPOSED = 3000
+_SIDE_PER_FACTOR, _MOST_FACTORS = 25, 12
 # The most values in the summaries of all folds; beyond it each is made when it is needed.
 _SUMMARY_ELEMENTS = 1 << 26
 
@@ -32,13 +33,13 @@ class Fits(Protocol):
 
 
 class _SeparateFits:
-    """A solve for each penalty, where a spectrum would be too large."""
+    """A solve for each penalty, where a spectrum would be too large or cost more."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, summary: Any, products: Floats | None) -> None:
+        self.problem, self.summary, self.products = problem, summary, products
 
     def path(self, alphas: Floats) -> tuple[Floats, Floats]:
-        solutions = [solve(self.problem, alpha) for alpha in alphas.tolist()]
+        solutions = [self.solve(alpha) for alpha in alphas.tolist()]
         return np.array([s.coef for s in solutions]), np.array([s.intercept for s in solutions])
 
     def predict(self, rows: Indices, alphas: Floats) -> Floats:
@@ -47,15 +48,28 @@ class _SeparateFits:
         predictions = design.matmat(coef.reshape(-1, design.n_features))
         return predictions.reshape(len(rows), *intercepts.shape) + intercepts
 
-    def solve(self, alphas: Floats) -> Solution:
-        return solve(self.problem, alphas)
+    def solve(self, alphas: float | Floats) -> Solution:
+        solution = None
+        if self.summary is not None or self.products is not None:
+            solution = solve_directly(self.problem, alphas, self.summary, self.products)
+        return solution or solve(self.problem, alphas)
+
+
+def _factors_pay(problem: Problem, n_alphas: int, summarised: bool) -> bool:
+    """Whether a Cholesky factor for each penalty costs less than one set of eigenvectors."""
+    design = problem.design
+    side = min(design.n_samples, design.n_features)
+    affordable = min(side // _SIDE_PER_FACTOR, _MOST_FACTORS)
+    if problem.is_wide:  # each penalty also costs a few passes over X
+        return 2 * n_alphas <= affordable and design.X.size <= 3 * side * side
+    return summarised and n_alphas <= affordable
 
 
 class FoldFits:
     """Reads X once for all folds: by their summaries if it is tall, its row products if wide."""
 
-    def __init__(self, problem: Problem, folds: list[Fold], lowest_alpha: float) -> None:
-        self.problem, self.lowest_alpha = problem, lowest_alpha
+    def __init__(self, problem: Problem, folds: list[Fold], alphas: Floats) -> None:
+        self.problem, self.lowest_alpha = problem, float(alphas.min())
         design, n = problem.design, problem.design.n_samples
         self.weights = np.ones(n) if design.weights is None else design.weights
         self.folds = folds = weighted_folds(folds, self.weights)
@@ -73,6 +87,7 @@ class FoldFits:
         ):
             pairs, self.summary = held_out_summaries(design, problem.Y, folds)
             self.summaries = [train for train, _ in pairs]
+        self.separate = _factors_pay(problem, len(alphas), self.summary is not None)
 
     def map(self, function: Callable[[Fits, Indices], Floats], *, threaded: bool) -> list[Floats]:
         """``function(fits on the training rows, test rows)`` for each fold."""
@@ -93,7 +108,7 @@ class FoldFits:
 
     def _fits(self, problem: Problem, summary: Any) -> Fits:
         if self.separate:
-            return _SeparateFits(problem)
+            return _SeparateFits(problem, summary, self.products)
         return find_spectrum(problem, self.lowest_alpha, summary=summary, products=self.products)
 
     def mean_r_squared(self, alphas: Floats) -> Floats:

@@ -7,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastreg._core.arrays import Floats
 from fastreg.linear.design import SparseDesign
+from fastreg.linear.row_summary import RowSummary
 from fastreg.linear.squares.conjugate_gradients import solve_iteratively
 from fastreg.linear.squares.nonnegative import solve_nonnegative, suits_active_set
 from fastreg.linear.squares.problem import Problem, Solution, centre
@@ -28,25 +29,34 @@ def solve(
     """Solve for one penalty, or for one per target. `tol` and `max_iter` limit any iterations."""
     if isinstance(problem.design, SparseDesign):
         return _solve_sparse(problem, alpha, tol, max_iter)
-    solution = _solve_directly(problem, alpha)
+    solution = solve_directly(problem, alpha)
     assert solution is not None
     return solution
 
 
-def _solve_directly(problem: Problem, alpha: float | Floats) -> Solution | None:
-    """None if the only accurate way is to make a large sparse X dense."""
+def solve_directly(
+    problem: Problem,
+    alpha: float | Floats,
+    summary: RowSummary | None = None,
+    products: Floats | None = None,
+) -> Solution | None:
+    """None if the only accurate way is to make a large sparse X dense.
+
+    A tall problem's `summary`, or a wide one's row `products`, spares a pass over X.
+    """
     lowest = alpha if isinstance(alpha, float) else float(alpha.min())
     epsilon = problem.epsilon(lowest)
     if problem.is_wide:
         data, alphas = centre(problem), np.full(problem.Y.shape[1], alpha)
-        solution = solve_dual(problem, data, inner_products(data.design), alphas)
+        products = inner_products(data.design) if products is None else products
+        solution = solve_dual(problem, data, products, alphas)
         if solution is not None or not affords_dense_copy(problem.design):
             return solution
         reduction = reduce_wide(problem, data, epsilon)
         if alphas.any():
             return solve_each(problem, reduction, alphas)
         return solve_reduced(problem, reduction)
-    reduction = reduce_tall(problem, lowest, epsilon)
+    reduction = reduce_tall(problem, lowest, epsilon, summary)
     if isinstance(alpha, float):
         return solve_reduced(problem, reduction)
     return solve_each(problem, reduction, alpha)
@@ -69,7 +79,7 @@ def _solve_sparse(
             iterated, converged = solve_iteratively(problem, centre(problem), alphas, tol, budget)
             if converged:
                 return iterated
-        if (solution := _solve_directly(problem, alpha)) is not None:
+        if (solution := solve_directly(problem, alpha)) is not None:
             return solution
     budget = max_iter or 10 * side + 1000
     solution, converged = solve_iteratively(problem, centre(problem), alphas, tol, budget)

@@ -67,7 +67,7 @@ def reduce_tall(
 def _targets_underflow(summary: RowSummary, problem: Problem) -> bool:
     Y, p = problem.Y, problem.design.n_features
     for t in range(Y.shape[1]):
-        if summary.products[p + t, p + t] < SMALLEST_SQUARE:
+        if summary.products.item(p + t, p + t) < SMALLEST_SQUARE:
             lowest, highest = Y[:, t].min(), Y[:, t].max()
             if lowest < highest or (highest != 0 and not problem.centred):
                 return True

@@ -24,6 +24,7 @@ from fastreg.linear.rows import Rows
 
 _TASK_ELEMENTS = 1 << 18
 _MAX_TASKS = 32
+_TWO_TASKS = 20_000_000  # products that repay a second thread
 # Above this share of stored values, dense blocks are quicker than pairs of stored values.
 _SPARSE_DENSITY = 0.2
 
@@ -136,6 +137,8 @@ def _map_blocks(
     n = rows.n_samples
     # Reading 8 times its size for each square keeps them all within about a tenth of X.
     count = min(n * values_per_row // max(_TASK_ELEMENTS, 8 * rows.width**2), _MAX_TASKS)
+    if not uses_blas(rows.width) and n >= 4 * rows.width and n * values_per_row**2 > _TWO_TASKS:
+        count = max(count, 2)
     blocks = row_blocks(n, -(-n // max(count - count % 2, 1)))
     if uses_blas(rows.width) and len(blocks) < thread_count(n_jobs):
         return [kernel(rows, *block) for block in blocks]  # BLAS's own threads split the columns

@@ -94,7 +94,7 @@ cdef int search_tree(
             moved += 1e-9 * (moved + out[i - 1]) + 1e-150
             low, high = max(out[i - 1] - moved, 0.0), out[i - 1] + moved
             low, high = low * low, min(high * high, EVERYWHERE)
-        if low == 0 or k <= LEAF:
+        if (low == 0 or k <= LEAF) and tree.n > 4 * max(<Py_ssize_t>LEAF, k):
             high = min(high, bound_from_nearby_rows(tree, query, k, scratch) * (1 + 1e-9) + 1e-300)
         out[i] = sqrt(kth_between(tree, query, k, low, high, scratch, &work))
     return 0

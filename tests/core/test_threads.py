@@ -1,12 +1,15 @@
 import multiprocessing
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import weakref
+from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_info
 
+from fastreg._core import threads as pool_module
 from fastreg._core.threads import check_interrupt, parallel_map, row_blocks, thread_count
 from tests.helpers import assert_interruptible
 
@@ -75,3 +78,20 @@ def test_pool_works_after_fork():
 def test_progress_bar_counts_tasks(capsys):
     assert parallel_map(abs, [-1, -2, -3], progress="folds") == [1, 2, 3]
     assert "3/3" in capsys.readouterr().err
+
+
+def test_a_helper_that_never_started_does_not_keep_the_data_alive(monkeypatch):
+    queued = []
+
+    def never_start(work):
+        queued.append(work)
+        return Future()
+
+    monkeypatch.setattr(pool_module._shared.pool, "submit", never_start)
+    monkeypatch.setattr(pool_module, "thread_count", lambda _: 2)
+    data = np.arange(3.0)
+    watch = weakref.ref(data)
+    assert parallel_map(data.item, [0, 2]) == [0, 2]
+    del data
+    assert queued
+    assert watch() is None

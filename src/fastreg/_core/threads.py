@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache
+from operator import call
 from typing import Any, Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -145,7 +146,7 @@ def parallel_map(
 
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
-    queue = iter(range(len(tasks)))
+    queue, work_list = iter(range(len(tasks))), [(function, task) for task in tasks]
 
     def work(blas: SingleThreadedBlas | None = None) -> None:
         try:
@@ -154,7 +155,7 @@ def parallel_map(
                 check_interrupt()
                 if blas:
                     blas.renew()
-                results[index] = function(tasks[index])
+                results[index] = call(*work_list[index])
         except BaseException as error:
             failures.append(error)
         finally:
@@ -171,6 +172,7 @@ def parallel_map(
         except BaseException as error:
             failures.append(error)
             wait([helper for helper in helpers if not helper.cancel()])
+    work_list.clear()  # a cancelled helper stays queued for a while, and would keep the data alive
     if failures:
         try:
             raise failures[0]

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 
 from fastreg import LinearRegression, Ridge
 from fastreg.linear.squares import nonnegative
@@ -36,7 +36,8 @@ def test_reaches_the_least_objective_in_any_units(shape, seed, alpha, closeness)
     A = np.vstack([X - X.mean(axis=0), np.sqrt(alpha) * np.eye(p)])
     b = np.append(y - y.mean(), np.zeros(p))
     assert (w >= 0).all()
-    assert np.linalg.norm(A @ w - b) <= nnls(A, b, maxiter=30 * p)[1] + 1e-7 * np.linalg.norm(b)
+    reference = lsq_linear(A, b, (0, np.inf), method="bvls", tol=1e-14).x.clip(0)
+    assert np.linalg.norm(A @ w - b) <= np.linalg.norm(A @ reference - b) + 1e-7 * np.linalg.norm(b)
 
 
 @pytest.mark.parametrize("shape", [(5, 20), (5, 40), (10, 40), (8, 100), (60, 12)])

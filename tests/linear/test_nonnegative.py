@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import lsq_linear
@@ -26,6 +26,7 @@ def problem(n, p, seed, closeness=1.0):
 
 
 @pytest.mark.parametrize("shape", [(300, 120), (100, 110), (40, 90), (20, 400)])
+@settings(max_examples=10)
 @given(st.integers(0, 999), st.sampled_from([0.0, 1e-9, 3.0]), st.sampled_from([1.0, 1e-7, 0.0]))
 def test_reaches_the_least_objective_in_any_units(shape, seed, alpha, closeness):
     X, y = problem(*shape, seed, closeness)

@@ -8,8 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from functools import cache
-from operator import call
+from functools import cache, partial
 from typing import Any, Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -146,7 +145,7 @@ def parallel_map(
 
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
-    queue, work_list = iter(range(len(tasks))), [(function, task) for task in tasks]
+    queue, work_list = iter(range(len(tasks))), [partial(function, task) for task in tasks]
 
     def work(blas: SingleThreadedBlas | None = None) -> None:
         try:
@@ -155,7 +154,7 @@ def parallel_map(
                 check_interrupt()
                 if blas:
                     blas.renew()
-                results[index] = call(*work_list[index])
+                results[index] = work_list[index]()
         except BaseException as error:
             failures.append(error)
         finally:
